@@ -1,0 +1,23 @@
+//! A file with one string on each line.
+
+use nearwise::{Flaw, Strings};
+
+/// A blank line is a missing value: it matches nothing, and the lines after it keep their numbers.
+pub fn strings(text: &str) -> Strings {
+    let mut strings = Strings::with_capacity(text.len() / 8, text.len());
+    for line in split(text) {
+        if line.trim_start().is_empty() { strings.push_invalid(Flaw::MISSING) } else { strings.push(line) }
+    }
+    strings
+}
+
+/// Lines end in LF, CRLF or CR.
+pub fn split(text: &str) -> impl Iterator<Item = &str> {
+    let bytes = text.as_bytes();
+    let mut start = 0;
+    memchr::memchr2_iter(b'\n', b'\r', bytes).chain([text.len()]).filter_map(move |end| {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        let completes_crlf = end > 0 && bytes[end - 1..].starts_with(b"\r\n");
+        (!line.is_empty() || !(completes_crlf || end == text.len())).then_some(line)
+    })
+}

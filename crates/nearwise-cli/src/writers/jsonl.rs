@@ -1,0 +1,37 @@
+//! JSON Lines: one object for each row.
+
+use super::{Cell, Layout};
+use crate::terminal::is_active;
+
+pub struct JsonLines {
+    keys: Vec<String>,
+    on_terminal: bool,
+}
+
+impl JsonLines {
+    pub fn new(header: &[&str], on_terminal: bool) -> Self {
+        Self { keys: header.iter().map(|name| string(name, on_terminal)).collect(), on_terminal }
+    }
+}
+
+impl Layout for JsonLines {
+    fn row(&mut self, cells: &[Cell], out: &mut String) {
+        for (column, (key, cell)) in self.keys.iter().zip(cells).enumerate() {
+            out.extend([if column == 0 { "{" } else { "," }, key, ":"]);
+            match cell {
+                Cell::Text(text) => out.push_str(&string(text, self.on_terminal)),
+                number => number.append_plain(out),
+            }
+        }
+        out.push_str("}\n");
+    }
+}
+
+fn string(text: &str, on_terminal: bool) -> String {
+    let json = serde_json::to_string(text).expect("any string is valid JSON");
+    if !on_terminal {
+        return json;
+    }
+    // JSON itself escapes only the controls below U+0020.
+    json.chars().map(|c| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+}

@@ -1,0 +1,123 @@
+//! From rows of cells to a table, TSV, CSV or JSON Lines.
+
+mod delimited;
+mod jsonl;
+mod sink;
+mod table;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use sink::Sink;
+
+use crate::terminal::{counted, note};
+use crate::usage;
+
+/// Where the results go.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Writing {
+    /// Write to this file, whole or not at all; its extension picks the format, and .gz compresses it
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// [default: table on a terminal, tsv elsewhere]
+    #[arg(long)]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Table,
+    Tsv,
+    Csv,
+    Jsonl,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    Text(&'a str),
+    Integer(usize),
+    Real(f64),
+}
+
+impl Cell<'_> {
+    /// A real gets the fewest digits that read back as the same number, so it can serve as a radius.
+    fn append_plain(self, out: &mut String) {
+        match self {
+            Self::Text(text) => out.push_str(text),
+            Self::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
+            Self::Real(value) => out.push_str(ryu::Buffer::new().format(value)),
+        }
+    }
+}
+
+/// One format.
+trait Layout {
+    fn row(&mut self, cells: &[Cell], out: &mut String);
+
+    /// Appends what was held back, and says how many cells had to be marked as text.
+    fn finish(&mut self, _out: &mut String) -> usize {
+        0
+    }
+}
+
+pub struct Writer {
+    layout: Box<dyn Layout>,
+    pending: String,
+    sink: Sink,
+}
+
+impl Writing {
+    /// Nothing is written before the first rows are, so an error until then leaves no output.
+    pub fn open(&self, header: &[&str], inputs: &[&Path]) -> Result<Writer> {
+        let path = self.output.as_deref().filter(|path| path.as_os_str() != "-");
+        let name = path.map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
+        let sink = Sink::open(path, name.ends_with(".gz"), inputs)?;
+        let format = match (self.format, Path::new(name.trim_end_matches(".gz")).extension().and_then(|e| e.to_str())) {
+            (Some(format), _) => format,
+            (_, Some("csv")) => Format::Csv,
+            (_, Some("jsonl" | "ndjson")) => Format::Jsonl,
+            (_, Some(other @ ("json" | "xlsx" | "parquet"))) => {
+                return Err(usage(format!("cannot write .{other}; use .csv, .tsv or .jsonl, or give --format")));
+            }
+            _ if sink.is_terminal() => Format::Table,
+            _ => Format::Tsv,
+        };
+        let mut layout: Box<dyn Layout> = match format {
+            Format::Table => Box::new(table::Table::default()),
+            Format::Tsv => Box::new(delimited::Delimited::new('\t', sink.is_terminal())),
+            Format::Csv => Box::new(delimited::Delimited::new(',', sink.is_terminal())),
+            Format::Jsonl => Box::new(jsonl::JsonLines::new(header, sink.is_terminal())),
+        };
+        let mut pending = String::new();
+        if format != Format::Jsonl {
+            layout.row(&Vec::from_iter(header.iter().map(|name| Cell::Text(name))), &mut pending);
+        }
+        Ok(Writer { layout, pending, sink })
+    }
+}
+
+impl Writer {
+    pub fn row(&mut self, cells: &[Cell]) -> Result<()> {
+        self.layout.row(cells, &mut self.pending);
+        if self.pending.len() >= 1 << 16 {
+            self.sink.write_all(self.pending.as_bytes())?;
+            self.pending.clear();
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let guarded = self.layout.finish(&mut self.pending);
+        self.sink.write_all(self.pending.as_bytes())?;
+        self.sink.finish()?;
+        if guarded > 0 {
+            note(format!(
+                "{} a leading apostrophe",
+                counted(guarded, "formula-like cell got", "formula-like cells got")
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,21 @@
+//! `nearwise._native`: conversions and errors between Python and [`nearwise::any`]. The public API is in
+//! `python/nearwise`.
+
+mod answer;
+mod calls;
+mod engine;
+mod items;
+
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    let py = module.py();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("METHODS", PyTuple::new(py, Vec::from_iter(nearwise::Method::names()))?)?;
+    module.add("METRICS", PyTuple::new(py, Vec::from_iter(nearwise::any::Metric::names()))?)?;
+    module.add_class::<engine::Engine>()?;
+    module.add_class::<engine::Metric>()?;
+    module.add_class::<answer::Costs>()
+}

@@ -1,0 +1,45 @@
+//! The linear scan: every row for every query. It defines the right answer.
+
+use crate::error::Result;
+use crate::search::{Collector, Context, Searcher, Space, Structure};
+use crate::store::Row;
+
+/// Rows that stay in cache while all the queries of a tile pass over them.
+const RUN: usize = 1024;
+
+pub struct Scan;
+
+impl<S: Space> Searcher<S> for Scan {
+    fn search(&self, space: &S, queries: &S::Queries, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()> {
+        scan_rows(space, 0..space.rows() as Row, queries, tile, out, cx)
+    }
+
+    fn structures(&self) -> Vec<Structure> {
+        Vec::new()
+    }
+}
+
+/// Offers `rows` to every query of a tile.
+pub fn scan_rows<S: Space>(
+    space: &S,
+    mut rows: impl Iterator<Item = Row>,
+    queries: &S::Queries,
+    tile: &[u32],
+    out: &mut [Collector],
+    cx: &Context,
+) -> Result<()> {
+    let mut probes: Vec<_> = tile.iter().map(|&query| space.probe(queries, query as usize, cx)).collect();
+    let mut run = Vec::new();
+    loop {
+        run.clear();
+        run.extend(rows.by_ref().take(RUN));
+        if run.is_empty() {
+            return Ok(());
+        }
+        for (probe, out) in probes.iter_mut().zip(&mut *out) {
+            out.cost.evaluations += run.len() as u64;
+            probe.offer(&run, out)?;
+            cx.poll()?;
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Neighbours one at a time.
+
+use super::{Asked, Hit, Index, Request, batch};
+use crate::error::{Error, Result, require};
+use crate::search::{Batch, Space, Watcher};
+
+/// The items in order of distance from one query.
+///
+/// It asks for four times as many neighbours whenever it runs out, so the work stays in proportion to what is taken.
+pub struct Nearest<S: Space> {
+    index: Index<S>,
+    query: Asked<S>,
+    mask: Option<Vec<bool>>,
+    ready: std::vec::IntoIter<Hit>,
+    /// The last `k`, or `None` once there is no more to find.
+    asked: Option<usize>,
+}
+
+impl<S: Space> Nearest<S> {
+    pub(super) fn new(index: Index<S>, mut query: Asked<S>) -> Result<Self> {
+        require!(matches!(&query, Asked::Given(query, _) if query.count() == 1), "nearest takes one query");
+        if let Asked::Given(_, flaws) = &mut query
+            && let Some(flaw) = flaws.pop()
+        {
+            return Err(Error::Query(flaw));
+        }
+        Ok(Self { index, query, mask: None, ready: Default::default(), asked: Some(0) })
+    }
+
+    /// Finds only the items whose entry is true. Call it before taking any.
+    pub fn only(self, mask: Vec<bool>) -> Result<Self> {
+        batch::check_mask(&self.index.0, &mask)?;
+        Ok(Self { mask: Some(mask), ..self })
+    }
+
+    /// As [`Iterator::next`], with a watcher that may cancel the step. The next call then tries it again.
+    pub fn next_watched(&mut self, watcher: Option<Watcher>) -> Result<Option<Hit>> {
+        if let Some(taken) = self.asked.filter(|_| self.ready.len() == 0) {
+            let k = (4 * taken).max(4);
+            let mut request = Request::knn(k);
+            (request.mask, request.watcher) = (self.mask.as_deref(), watcher);
+            let found = batch::answer(&self.index.0, &self.query, &request, false)?;
+            self.asked = (found.positions.len() == k).then_some(k);
+            self.ready = found.hits(0).skip(taken).collect::<Vec<_>>().into_iter();
+        }
+        Ok(self.ready.next())
+    }
+}
+
+impl<S: Space> Iterator for Nearest<S> {
+    type Item = Result<Hit>;
+
+    fn next(&mut self) -> Option<Result<Hit>> {
+        self.next_watched(None).transpose()
+    }
+}

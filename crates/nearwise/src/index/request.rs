@@ -1,0 +1,167 @@
+//! What a query asks for.
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Invalid, Result, require};
+use crate::search::{Geometry, Watcher};
+
+/// A radius or a least similarity: one for all queries, or one for each.
+#[derive(Clone, Debug)]
+pub enum Threshold<'a> {
+    /// The same for every query.
+    All(f64),
+    /// One for each query.
+    Each(Cow<'a, [f64]>),
+}
+
+impl From<f64> for Threshold<'_> {
+    fn from(value: f64) -> Self {
+        Self::All(value)
+    }
+}
+
+impl From<u32> for Threshold<'_> {
+    fn from(value: u32) -> Self {
+        Self::All(value.into())
+    }
+}
+
+impl<'a> From<&'a [f64]> for Threshold<'a> {
+    fn from(values: &'a [f64]) -> Self {
+        Self::Each(values.into())
+    }
+}
+
+impl From<Vec<f64>> for Threshold<'_> {
+    fn from(values: Vec<f64>) -> Self {
+        Self::Each(values.into())
+    }
+}
+
+impl Threshold<'_> {
+    #[inline]
+    pub(super) fn of(&self, query: usize) -> f64 {
+        match self {
+            Self::All(value) => *value,
+            Self::Each(values) => values[query],
+        }
+    }
+
+    pub(super) fn each(&self) -> Option<&[f64]> {
+        if let Self::Each(values) = self { Some(values) } else { None }
+    }
+
+    /// The first value that `convert` refuses is an error.
+    fn convert(&self, mut convert: impl FnMut(f64) -> std::result::Result<f64, String>) -> Result<Threshold<'static>> {
+        match self {
+            Self::All(value) => convert(*value).map(Threshold::All).map_err(Error::Usage),
+            Self::Each(values) => {
+                let named =
+                    |(query, &value)| convert(value).map_err(|why| Error::Usage(format!("query {query}: {why}")));
+                values.iter().enumerate().map(named).collect::<Result<Vec<_>>>().map(Threshold::from)
+            }
+        }
+    }
+}
+
+/// What to find for each query.
+///
+/// ```
+/// use nearwise::{Index, Request, Text};
+///
+/// let index = Index::build(Text::levenshtein(["cat", "cot", "coat", "dog"])?)?;
+/// let request = Request::within(2.0).strict(true).only(&[false, true, true, true]).limit(5);
+/// assert_eq!(index.search("cat", &request)?.positions(), [1, 2]);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Request<'a> {
+    pub(super) limit: Option<usize>,
+    pub(super) threshold: Option<Threshold<'a>>,
+    by_similarity: bool,
+    strict: bool,
+    pub(super) mask: Option<&'a [bool]>,
+    pub(super) include_self: bool,
+    pub(super) invalid: Invalid,
+    pub(super) max_result_bytes: Option<usize>,
+    pub(super) watcher: Option<Watcher<'a>>,
+}
+
+impl<'a> Request<'a> {
+    /// The `k` nearest items, or all if there are fewer.
+    pub fn knn(k: usize) -> Self {
+        Self::default().limit(k)
+    }
+
+    /// The items at or within a distance.
+    pub fn within(radius: impl Into<Threshold<'a>>) -> Self {
+        Self { threshold: Some(radius.into()), ..Self::default() }
+    }
+
+    /// The items at or above a similarity, under a metric that has one.
+    pub fn min_similarity(similarity: impl Into<Threshold<'a>>) -> Self {
+        Self { by_similarity: true, ..Self::within(similarity) }
+    }
+
+    /// Keeps only the nearest `limit` hits of each query.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
+    /// Leaves out the items exactly on the threshold.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Finds only the items whose entry is true. The mask has an entry for every position, skipped rows included.
+    pub fn only(self, mask: &'a [bool]) -> Self {
+        Self { mask: Some(mask), ..self }
+    }
+
+    /// With [`EachItem`](crate::EachItem) as the queries, lets an item find itself.
+    pub fn include_self(self, include_self: bool) -> Self {
+        Self { include_self, ..self }
+    }
+
+    /// Whether flawed queries are an error, as by default, or find nothing and are listed in the answer.
+    pub fn invalid(self, invalid: Invalid) -> Self {
+        Self { invalid, ..self }
+    }
+
+    /// Refuses a result above this size, at 16 bytes a hit. By default, half the memory.
+    pub fn max_result_bytes(self, bytes: usize) -> Self {
+        Self { max_result_bytes: Some(bytes), ..self }
+    }
+
+    /// Reports the batch's progress to `watcher`, which may cancel it.
+    pub fn watch(self, watcher: Watcher<'a>) -> Self {
+        Self { watcher: Some(watcher), ..self }
+    }
+
+    /// Every form of threshold as inclusive radii.
+    pub(super) fn radii(&self, geometry: &Geometry) -> Result<Threshold<'static>> {
+        let Some(threshold) = &self.threshold else {
+            require!(!self.strict, "strict needs a radius");
+            return Ok(Threshold::All(f64::INFINITY));
+        };
+        if !self.by_similarity {
+            return threshold.convert(|radius| match radius {
+                0.0.. => Ok(if self.strict { radius.next_down() } else { radius }),
+                _ => Err(format!("a radius must be 0 or more, not {radius}")),
+            });
+        }
+        let Some(similarity) = geometry.similarity else {
+            return Err(Error::Usage(format!("{} has no similarity; give a radius", geometry.metric)));
+        };
+        let mut last = (f64::NAN, 0.0);
+        threshold.convert(|least| {
+            if !(similarity.least()..=1.0).contains(&least) {
+                return Err(format!("a similarity must be from {} to 1, not {least}", similarity.least()));
+            }
+            if least != last.0 {
+                last = (least, similarity.radius(least, self.strict));
+            }
+            Ok(last.1)
+        })
+    }
+}

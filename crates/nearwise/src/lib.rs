@@ -1,0 +1,46 @@
+//! Exact similarity search in any metric space.
+//!
+//! Put items in a space, build an [`Index`] on it, and ask what is near. Whatever structure answers, the result is
+//! that of a linear scan, ordered by distance and then by position.
+//!
+//! ```
+//! use nearwise::{Index, Request, Text};
+//!
+//! let words = ["receive", "relieve", "recipe", "deceive"];
+//! let index = Index::build(Text::levenshtein(&words)?)?;
+//! for hit in index.knn("recieve", 3)? {
+//!     println!("{} {}", words[hit.position], hit.distance);
+//! }
+//!
+//! let found = index.search(&["recieve", "decieve"], &Request::within(2.0).limit(2))?;
+//! assert_eq!(found.positions(), [1, 0, 1, 3]);
+//! # Ok::<(), nearwise::Error>(())
+//! ```
+
+// A module imports only those that stand below it here.
+pub mod any;
+
+mod index;
+
+mod spaces;
+
+mod tuned;
+
+mod classic;
+
+mod search;
+
+mod kernel;
+
+mod store;
+
+mod error;
+
+#[cfg(test)]
+mod conformance;
+
+pub use error::{Error, Flaw, Invalid, Result};
+pub use index::{Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats, Threshold};
+pub use search::{Cost, Method, Plan, Progress, Similarity, Space, Structure, Watcher};
+pub use spaces::text::{Fold, Strings, Text, TextMetric};
+pub use store::Array;

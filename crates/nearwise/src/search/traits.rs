@@ -1,0 +1,176 @@
+//! The three traits that hold the library together: a space, a prepared query and a built structure.
+
+use super::{Collector, Context, Method, Similarity};
+use crate::error::{Flaw, Result};
+use crate::store::Row;
+
+/// Items and their distance. The metric is a value inside the space.
+///
+/// The spaces of this crate implement it; its methods are not public API.
+pub trait Space: Sized + Send + Sync + 'static {
+    /// A checked batch of queries.
+    #[doc(hidden)]
+    type Queries: Batch;
+
+    /// The number of rows, flawed ones included.
+    #[doc(hidden)]
+    fn rows(&self) -> usize;
+
+    /// The rows of the input that cannot be searched, in order. They hold placeholders until gathered away.
+    #[doc(hidden)]
+    fn flaws(&self) -> &[Flaw];
+
+    #[doc(hidden)]
+    fn geometry(&self) -> Geometry;
+
+    #[doc(hidden)]
+    fn bytes(&self) -> usize;
+
+    /// A space of these rows, in this order.
+    #[doc(hidden)]
+    fn gather(&self, rows: &[Row], cx: &Context) -> Result<Self>;
+
+    /// These rows as queries.
+    #[doc(hidden)]
+    fn as_queries(&self, rows: &[Row]) -> Self::Queries;
+
+    /// Rows whose parts are equal are at the same distance from any query, and may be stored once.
+    #[doc(hidden)]
+    fn identity(&self, row: Row) -> [&[u8]; 2];
+
+    #[doc(hidden)]
+    fn probe<'a>(&'a self, queries: &'a Self::Queries, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a>;
+
+    /// Builds `auto`, `scan` or one of the tuned structures.
+    #[doc(hidden)]
+    fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>>;
+}
+
+pub trait Batch: Send + Sync {
+    fn count(&self) -> usize;
+}
+
+/// What searches may assume about a space's distances.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub metric: &'static str,
+    /// Whether every reported distance is a whole number.
+    pub integer: bool,
+    pub similarity: Option<Similarity>,
+    /// A computed pruning distance `d` is within `relative_error * d + absolute_error` of a true metric's.
+    pub relative_error: f64,
+    pub absolute_error: f64,
+}
+
+/// A prepared query.
+pub trait Probe {
+    fn evaluate(&mut self, row: Row) -> Result<Evaluation>;
+
+    /// Offers the rows to the collector. A space may stop measuring a row once it is out of reach.
+    fn offer(&mut self, rows: &[Row], out: &mut Collector) -> Result<()> {
+        for &row in rows {
+            out.offer(row, self.evaluate(row)?.reported);
+        }
+        Ok(())
+    }
+
+    /// No item reported within `reach` has a greater pruning distance.
+    fn pruning_radius(&self, reach: f64) -> f64 {
+        reach
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Evaluation {
+    /// What the user sees.
+    pub reported: f64,
+    /// A distance that obeys the triangle inequality, where the reported one may not.
+    pub pruning: f64,
+}
+
+/// A built structure.
+pub trait Searcher<S: Space>: Send + Sync {
+    /// Feeds `out[i]` with the candidates for query `tile[i]`, each row at most once. Taking many queries at a time
+    /// lets them share loads.
+    fn search(&self, space: &S, queries: &S::Queries, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()>;
+
+    /// What is built so far.
+    fn structures(&self) -> Vec<Structure>;
+
+    /// The most queries that gain from sharing a tile.
+    fn tile_size(&self) -> usize {
+        16
+    }
+
+    /// Reorders a batch so that queries which read the same memory meet in a tile.
+    fn schedule(&self, _queries: &S::Queries, _order: &mut [u32], _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Builds whatever has become worth its price, given that `ahead` times the last round's work is about to come.
+    fn anticipate(&self, _space: &S, _ahead: f64, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Builds now what queries of this radius, or k-NN queries, would build on demand.
+    fn prepare(&self, _space: &S, _radius: Option<f64>, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What the user asked of a build.
+#[derive(Clone, Debug, Default)]
+pub struct Wish {
+    pub method: Method,
+    pub seed: u64,
+    pub expected_queries: Option<usize>,
+}
+
+/// A space with the structure that was built on it.
+pub struct Tuned<S: Space> {
+    pub space: S,
+    /// For each row of `space`, the row it had before, if they were reordered.
+    pub order: Option<Vec<Row>>,
+    pub searcher: Box<dyn Searcher<S>>,
+    pub plan: Plan,
+}
+
+/// Which method an index uses, and why.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The method's name, never `auto`.
+    pub method: &'static str,
+    /// The reason, in a sentence.
+    pub reason: String,
+    /// The figures behind the choice, by name.
+    pub measurements: Vec<(&'static str, f64)>,
+}
+
+impl Plan {
+    pub(crate) fn as_asked(method: &Method) -> Self {
+        Self { method: method.name(), reason: "it was asked for".into(), measurements: Vec::new() }
+    }
+}
+
+/// One part of an index.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Structure {
+    /// What it is.
+    pub name: String,
+    /// The memory that it takes.
+    pub bytes: usize,
+    /// The distances computed to build it.
+    pub build_evaluations: u64,
+    /// For a tree, the nodes on its longest path.
+    pub height: Option<usize>,
+    /// For a tree, the share of its leaves' capacity that is used.
+    pub fill: Option<f64>,
+}
+
+impl Structure {
+    pub(crate) fn flat(name: impl Into<String>, bytes: usize) -> Self {
+        Self { name: name.into(), bytes, ..Self::default() }
+    }
+}

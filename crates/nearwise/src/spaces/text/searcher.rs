@@ -1,0 +1,179 @@
+//! Which structure answers a text query, and when each is built.
+
+use super::Text;
+use super::features::Features;
+use super::lengths::Lengths;
+use super::pieces::Pieces;
+use super::sweep::{Seeker, Sweep};
+use super::symbols::Symbols;
+use super::verifier::Verifier;
+use crate::classic::Scan;
+use crate::error::Result;
+use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Space, Structure, Tuned, Wish};
+use crate::store::group_by_key;
+
+/// The greatest radius, in edits, that gets pigeonhole tables.
+const TABLES: usize = 8;
+/// Pieces shorter than this are shared by too many strings to be worth a table.
+const SHORTEST_PIECE: usize = 3;
+/// No more rows than this are scanned faster than any structure is consulted.
+const TINY: usize = 32;
+/// About as many queries as repay the bit slices.
+const FEW_QUERIES: usize = 16;
+
+pub fn tune(text: Text, wish: &Wish, cx: &Context) -> Result<Tuned<Text>> {
+    let (lengths, order) = Lengths::sort(&text.symbols);
+    let text = text.gather(&order, cx)?;
+    let plan = match wish.method.kind {
+        Kind::Auto => choose(&text, &lengths),
+        Kind::Scan | Kind::BitSlices | Kind::Pigeonhole => Plan::as_asked(&wish.method),
+        _ => return Err(wish.method.unsuited(text.geometry().metric)),
+    };
+    let searcher: Box<dyn Searcher<Text>> = if plan.method == "scan" {
+        Box::new(Scan)
+    } else {
+        let searcher =
+            TextSearcher { kind: wish.method.kind, lengths, features: Lazy::default(), tables: Default::default() };
+        match searcher.kind {
+            Kind::Pigeonhole => searcher.build_tables(&text, 1, cx)?,
+            Kind::Auto if wish.expected_queries.is_some_and(|queries| queries < FEW_QUERIES) => {}
+            _ => searcher.build_features(&text, cx)?,
+        }
+        Box::new(searcher)
+    };
+    Ok(Tuned { space: text, order: Some(order), searcher, plan })
+}
+
+fn choose(text: &Text, lengths: &Lengths) -> Plan {
+    let rows = text.rows();
+    let (method, reason) = match rows {
+        ..=TINY => ("scan", format!("{rows} distinct strings are too few for an index to help")),
+        _ => (
+            "bit-slices",
+            "lengths and letter counts rule out strings at any radius; a small radius gets pigeonhole tables once \
+             its queries have cost as much as building them"
+                .into(),
+        ),
+    };
+    let mean_length = text.symbols.total_length() as f64 / rows.max(1) as f64;
+    let measurements = vec![("rows", rows as f64), ("mean_length", mean_length), ("longest", lengths.longest() as f64)];
+    Plan { method, reason, measurements }
+}
+
+struct TextSearcher {
+    kind: Kind,
+    lengths: Lengths,
+    features: Lazy<Features>,
+    /// For radius 1 and up.
+    tables: [Lazy<Pieces>; TABLES],
+}
+
+impl TextSearcher {
+    fn build_features(&self, text: &Text, cx: &Context) -> Result<()> {
+        self.features.build(|| Features::build(&text.symbols, cx))
+    }
+
+    /// All the tables of an index may take 64 bytes a row, or 32 MB, or what one that was asked for needs.
+    fn build_tables(&self, text: &Text, radius: usize, cx: &Context) -> Result<()> {
+        let taken: usize = self.tables.iter().filter_map(Lazy::get).map(Pieces::bytes).sum();
+        let room = (64 * text.rows()).max(32 << 20).max(text.symbols.total_length());
+        if self.kind == Kind::Auto && taken + Pieces::size(text, radius) > room {
+            return Ok(());
+        }
+        self.tables[radius - 1].build(|| Pieces::build(text, &self.lengths, radius, cx))
+    }
+
+    /// The radius of the tables that would suit a query of this length, if any would.
+    fn suitable_tables(&self, edits: usize, length: usize) -> Option<usize> {
+        let radius = edits.max(1);
+        match self.kind {
+            Kind::Auto => radius <= TABLES && length >= SHORTEST_PIECE * (radius + 1),
+            Kind::Pigeonhole => radius <= TABLES,
+            _ => false,
+        }
+        .then_some(radius)
+    }
+
+    /// Lets the tables settle what they can, from the smallest radius up.
+    fn look_up(&self, verifier: &mut Verifier, seekers: &mut Vec<Seeker>, out: &mut [Collector]) -> Result<()> {
+        let metric = verifier.metric;
+        let needed =
+            |seeker: &Seeker, out: &[Collector]| metric.most_edits(out[seeker.slot].reach(), seeker.query.bytes.len());
+        for tables in self.tables.iter().filter_map(Lazy::get) {
+            // A k-NN query also takes tables that may not finish it, as they tighten its reach.
+            let takes = |seeker: &&mut Seeker| {
+                let finishes = needed(seeker, out) <= tables.radius();
+                let suits = self.suitable_tables(tables.radius(), seeker.query.bytes.len()).is_some();
+                finishes || (suits && out[seeker.slot].limit().is_some())
+            };
+            let mut taking: Vec<_> = seekers.iter_mut().filter(takes).collect();
+            tables.search(&self.lengths, verifier, &mut taking, self.kind == Kind::Pigeonhole, out)?;
+            seekers.retain(|seeker| needed(seeker, out) >= seeker.query.settled);
+        }
+        Ok(())
+    }
+}
+
+impl Searcher<Text> for TextSearcher {
+    fn search(&self, text: &Text, queries: &Symbols, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()> {
+        let mut verifier = Verifier::new(text, queries, cx);
+        let mut seekers: Vec<_> =
+            tile.iter().enumerate().map(|(slot, &row)| Seeker::new(verifier.query(row), slot)).collect();
+        self.look_up(&mut verifier, &mut seekers, out)?;
+        Sweep::new(&self.lengths, self.features.get(), &mut verifier).run(&mut seekers, out)?;
+
+        let mut savings = [0; TABLES];
+        for seeker in &seekers {
+            let length = seeker.query.bytes.len();
+            if let Some(radius) = self.suitable_tables(text.metric.most_edits(out[seeker.slot].reach(), length), length)
+            {
+                savings[radius - 1] += seeker.work;
+            }
+        }
+        self.tables.iter().zip(savings).for_each(|(tables, saving)| tables.charge(saving));
+        if self.kind == Kind::Auto && self.features.get().is_none() {
+            self.features.charge(seekers.iter().map(|seeker| seeker.work).sum());
+        }
+        Ok(())
+    }
+
+    fn structures(&self) -> Vec<Structure> {
+        let features = self.features.get().map(|features| Structure::flat("bit-slices", features.bytes()));
+        let tables = self.tables.iter().filter_map(Lazy::get);
+        let tables =
+            tables.map(|tables| Structure::flat(format!("pigeonhole (radius {})", tables.radius()), tables.bytes()));
+        features.into_iter().chain(tables).collect()
+    }
+
+    fn tile_size(&self) -> usize {
+        512
+    }
+
+    fn schedule(&self, queries: &Symbols, order: &mut [u32], _: &Context) -> Result<()> {
+        let given = order.to_vec();
+        let lengths = given.iter().map(|&query| queries.length(query).min(255));
+        group_by_key(lengths, &mut [0; 257], |at, slot| order[slot] = given[at]);
+        Ok(())
+    }
+
+    fn anticipate(&self, text: &Text, ahead: f64, cx: &Context) -> Result<()> {
+        if self.features.is_due(Features::price(&text.symbols), ahead) {
+            self.build_features(text, cx)?;
+        }
+        for (radius, tables) in (1..).zip(&self.tables) {
+            if tables.is_due(if self.kind == Kind::Auto { Pieces::price(text, radius) } else { 0 }, ahead) {
+                self.build_tables(text, radius, cx)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare(&self, text: &Text, radius: Option<f64>, cx: &Context) -> Result<()> {
+        if self.kind == Kind::Auto {
+            self.build_features(text, cx)?;
+        }
+        let length = text.symbols.total_length().div_ceil(text.rows().max(1));
+        let edits = radius.map_or(1, |radius| text.metric.most_edits(radius, length));
+        self.suitable_tables(edits, length).map_or(Ok(()), |radius| self.build_tables(text, radius, cx))
+    }
+}

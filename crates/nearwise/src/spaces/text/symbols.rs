@@ -1,0 +1,176 @@
+//! Strings as the kernels read them: one byte for each code point.
+//!
+//! ASCII stands for itself; any other code point keeps its low seven bits and sets the eighth. Merging symbols never
+//! lengthens an edit distance, so the distance between the bytes is a lower bound, and it is the distance itself
+//! unless both strings leave ASCII. The other bits of the code points lie in a second array, for those cases.
+
+use std::ops::Range;
+
+use zerocopy::IntoBytes;
+
+use super::{Fold, Strings, Text};
+use crate::error::{Flaw, Result};
+use crate::kernel::edits::PADDING;
+use crate::search::Batch;
+use crate::spaces::check_rows;
+use crate::store::{Array, Row};
+
+#[derive(Clone)]
+pub struct Symbols {
+    /// Where each string begins, and one more.
+    starts: Array<u64>,
+    /// Padded.
+    low: Array<u8>,
+    /// Each code point, shifted right by 7. Empty when all are Latin-1, whose bytes are the code points.
+    high: Array<u16>,
+}
+
+impl Symbols {
+    /// A flawed string becomes an empty one.
+    pub fn encode(mut strings: Strings, fold: Fold) -> Result<(Self, Vec<Flaw>)> {
+        check_rows(strings.len())?;
+        let mut flaws = std::mem::take(&mut strings.flaws);
+        let short = strings.text.len() <= Text::MAX_LENGTH
+            || strings.starts.windows(2).all(|pair| pair[1] - pair[0] <= Text::MAX_LENGTH as u64);
+        if short && fold.keeps_ascii_length() && strings.text.is_ascii() {
+            let mut low = strings.text.into_bytes();
+            fold.apply_to_ascii(&mut low);
+            return Ok((Self::new(strings.starts, low, Vec::new()), flaws));
+        }
+
+        let mut starts = Vec::with_capacity(strings.starts.len());
+        let (mut low, mut high, mut folded) = (Vec::with_capacity(strings.text.len() + PADDING), vec![], vec![]);
+        for row in 0..strings.len() {
+            let (string, start) = (strings.get(row), low.len());
+            starts.push(start as u64);
+            // Checked before folding too, so that a huge string is refused at once.
+            let mut length = if string.len() > Text::MAX_LENGTH { string.chars().count() } else { 0 };
+            if length <= Text::MAX_LENGTH {
+                if string.is_ascii() {
+                    fold.append_ascii(string, &mut low);
+                } else {
+                    folded.clear();
+                    fold.apply(string, &mut folded);
+                    append(&folded, &mut low, &mut high);
+                }
+                length = low.len() - start;
+            }
+            if length > Text::MAX_LENGTH {
+                low.truncate(start);
+                high.truncate(start);
+                flaws.push(Flaw::new(row, format!("{length} characters are over the limit of {}", Text::MAX_LENGTH)));
+            }
+        }
+        starts.push(low.len() as u64);
+        if !high.is_empty() {
+            catch_up(&low, &mut high);
+        }
+        flaws.sort_by_key(|flaw| flaw.row);
+        Ok((Self::new(starts, low, high), flaws))
+    }
+
+    fn new(starts: Vec<u64>, mut low: Vec<u8>, high: Vec<u16>) -> Self {
+        low.reserve_exact(PADDING);
+        low.extend([0; PADDING]);
+        Self { starts: starts.into(), low: low.into(), high: high.into() }
+    }
+
+    pub fn gather(&self, rows: &[Row]) -> Self {
+        let mut starts = Vec::with_capacity(rows.len() + 1);
+        let mut total = 0;
+        starts.push(0);
+        starts.extend(rows.iter().map(|&row| {
+            total += self.length(row);
+            total as u64
+        }));
+        let mut low = vec![0; total + PADDING];
+        for (&row, &start) in rows.iter().zip(&starts) {
+            let (from, to) = (self.span(row), &mut low[start as usize..]);
+            // A copy of fixed size needs no call, and the next string overwrites what it takes too much.
+            if from.len() <= PADDING {
+                to[..PADDING].copy_from_slice(&self.low[from.start..][..PADDING]);
+            } else {
+                to[..from.len()].copy_from_slice(&self.low[from]);
+            }
+        }
+        low.truncate(total);
+        let mut high = Vec::new();
+        if !self.high.is_empty() {
+            high.reserve_exact(total);
+            rows.iter().for_each(|&row| high.extend(&self.high[self.span(row)]));
+        }
+        Self::new(starts, low, high)
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn total_length(&self) -> usize {
+        self.low.len() - PADDING
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.starts.bytes() + self.low.bytes() + self.high.bytes()
+    }
+
+    #[inline(always)]
+    pub fn span(&self, row: Row) -> Range<usize> {
+        self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize
+    }
+
+    #[inline(always)]
+    pub fn length(&self, row: Row) -> usize {
+        (self.starts[row as usize + 1] - self.starts[row as usize]) as usize
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: Row) -> &[u8] {
+        &self.low[self.span(row)]
+    }
+
+    /// All the bytes from `start` on, with the padding.
+    #[inline(always)]
+    pub fn tail(&self, start: usize) -> &[u8] {
+        &self.low[start..]
+    }
+
+    pub fn identity(&self, row: Row) -> [&[u8]; 2] {
+        [self.get(row), self.high.get(self.span(row)).unwrap_or_default().as_bytes()]
+    }
+
+    /// Whether a byte of this row equals a byte of `other` only when their code points do.
+    #[inline(always)]
+    pub fn bytes_decide(&self, row: Row, other: &Self) -> bool {
+        (self.high.is_empty() && other.high.is_empty()) || self.get(row).is_ascii()
+    }
+
+    pub fn code_points(&self, row: Row, out: &mut Vec<u32>) {
+        let low = self.get(row).iter().map(|&byte| u32::from(byte));
+        out.clear();
+        if self.high.is_empty() {
+            out.extend(low);
+        } else {
+            out.extend(low.zip(&self.high[self.span(row)]).map(|(low, &high)| low & 127 | u32::from(high) << 7));
+        }
+    }
+}
+
+impl Batch for Symbols {
+    fn count(&self) -> usize {
+        self.len()
+    }
+}
+
+/// `high` lags behind `low` for as long as the code points are Latin-1.
+fn append(string: &[char], low: &mut Vec<u8>, high: &mut Vec<u16>) {
+    if string.iter().any(|&c| c > 'ÿ') {
+        catch_up(low, high);
+        high.extend(string.iter().map(|&c| (u32::from(c) >> 7) as u16));
+    }
+    low.extend(string.iter().map(|&c| c as u8 | u8::from(!c.is_ascii()) << 7));
+}
+
+fn catch_up(low: &[u8], high: &mut Vec<u16>) {
+    high.extend(low[high.len()..].iter().map(|&byte| u16::from(byte >> 7)));
+}

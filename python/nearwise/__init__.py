@@ -1,0 +1,14 @@
+"""Exact similarity search in any metric space.
+
+>>> import nearwise as nw
+>>> index = nw.Index(["receive", "relieve", "recipe"], "levenshtein")
+>>> distances, indices = index.knn("recieve", k=2)
+>>> distances.tolist(), indices.tolist()
+([1, 2], [1, 0])
+"""
+
+from ._index import Index, Plan
+from ._native import METHODS, METRICS, __version__
+from ._results import Cost, Hits, Neighbors
+
+__all__ = ["METHODS", "METRICS", "Cost", "Hits", "Index", "Neighbors", "Plan", "__version__"]

@@ -1,0 +1,238 @@
+"""The index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._items import READERS, read_ids
+from ._progress import with_bar
+from ._requests import Request, mask, optional_whole, threshold, whole
+from ._results import Hits, Neighbors, Source
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The method that an index uses, and why."""
+
+    method: str
+    reason: str
+    measurements: dict[str, float]
+
+    def __str__(self) -> str:
+        return f"{self.method}: {self.reason}"
+
+
+class Index:
+    """Items, and a structure that finds the near ones.
+
+    Every answer is that of a linear scan, ordered by distance and then by position: the item's row in `data`.
+    A lone query gets an answer with no batch axis. Without queries, each item is one, and leaves itself out.
+
+    Args:
+        data: A list, a NumPy array, or a pandas, Polars or Arrow column. It is copied.
+        metric: One of `nearwise.METRICS`.
+        method: One of `nearwise.METHODS`. No choice changes an answer.
+        threads: For the build and for batches. By default, one for each core.
+        seed: For the random choices of the build.
+        ids: A label for each row, shown by `to_pandas`. By default, a pandas object's own index.
+        invalid: "skip" leaves out bad rows, keeps all positions and lists them in `skipped`.
+        fold: For text, what to ignore: any of "case", "accents" and "space".
+        expected_queries: About how many will come, so that "auto" builds nothing that they would not repay.
+        max_result_bytes: A larger answer raises MemoryError. By default, half the memory.
+        progress: Shows a bar during the build.
+        arity, inner_share, leaf_size: For "vp-tree": a node's children, the share of its items that the
+            innermost takes, and the most items in a leaf.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        metric: str,
+        *,
+        method: str = "auto",
+        threads: int | None = None,
+        seed: int = 0,
+        ids: Any = None,
+        invalid: Literal["raise", "skip"] = "raise",
+        fold: str | Iterable[str] = (),
+        expected_queries: int | None = None,
+        max_result_bytes: int | None = None,
+        progress: bool = False,
+        arity: int | None = None,
+        inner_share: float | None = None,
+        leaf_size: int | None = None,
+    ) -> None:
+        if invalid not in ("raise", "skip"):
+            raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
+        native_metric = _native.Metric(metric, fold=(fold if isinstance(fold, str) else ",".join(fold or ())) or None)
+        self._reader = READERS[native_metric.kind]()
+        self._max_result_bytes = optional_whole("max_result_bytes", max_result_bytes, 0)
+        ids = read_ids(ids, data)
+        build = partial(
+            _native.Engine,
+            self._reader.data(data),
+            native_metric,
+            method=method,
+            threads=optional_whole("threads", threads),
+            seed=whole("seed", seed, 0),
+            skip_invalid=invalid == "skip",
+            expected_queries=optional_whole("expected_queries", expected_queries, 0),
+            arity=optional_whole("arity", arity),
+            inner_share=inner_share,
+            leaf_size=optional_whole("leaf_size", leaf_size),
+        )
+        self._engine = with_bar(lambda report: build(progress=report), progress, "rows")
+        self._source = Source(len(self) + len(self.skipped), ids, metric)
+        if ids is not None and len(ids) != self._source.positions:
+            raise ValueError(f"{len(ids)} ids were given for {self._source.positions} rows")
+
+    def knn(
+        self,
+        queries: Any = None,
+        k: int = 1,
+        *,
+        where: ArrayLike | None = None,
+        include_self: bool = False,
+        max_result_bytes: int | None = None,
+        progress: bool = False,
+    ) -> Neighbors:
+        """The k nearest items to each query, in min(k, eligible items) columns.
+
+        Args:
+            where: A boolean mask over all positions; only those items can be found.
+            include_self: Without queries, lets an item find itself.
+        """
+        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
+        request = whole("k", k), None, False, False, mask(where), include_self, self._allowed(max_result_bytes)
+        if progress:
+            found = with_bar(partial(self._engine.search, batch, request, not lone), True, "queries")
+        else:  # one query can take less time than a layer of calls
+            found = self._engine.search(batch, request, not lone, None)
+        distances, indices, _, costs, positions = found
+        if not lone and not len(indices):
+            shape = 0, min(k, self._eligible(where))
+            distances, indices = distances.reshape(shape), indices.reshape(shape)
+        return Neighbors(distances, indices, positions, costs, self._source)
+
+    def within(
+        self,
+        queries: Any = None,
+        radius: ArrayLike | None = None,
+        *,
+        min_similarity: ArrayLike | None = None,
+        limit: int | None = None,
+        strict: bool = False,
+        where: ArrayLike | None = None,
+        include_self: bool = False,
+        max_result_bytes: int | None = None,
+        progress: bool = False,
+    ) -> Hits | Neighbors:
+        """The items at or within a radius: `Hits` for a batch, and `Neighbors` for a lone query.
+
+        Args:
+            radius: A number, or one for each query.
+            min_similarity: In place of the radius, under a metric that has a similarity.
+            limit: Keeps only the nearest so many. With a limit, the radius may be left out.
+            strict: Leaves out the items exactly on the threshold.
+            where, include_self: As for `knn`.
+        """
+        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
+        request = self._range(radius, min_similarity, limit, strict, where, include_self, max_result_bytes)
+        found = with_bar(partial(self._engine.search, batch, request, False), progress, "queries")
+        distances, indices, indptr, costs, positions = found
+        if lone or indptr is None:
+            return Neighbors(distances, indices, positions, costs, self._source)
+        return Hits(indptr, distances, indices, positions, costs, self._source)
+
+    def count(
+        self,
+        queries: Any = None,
+        radius: ArrayLike | None = None,
+        *,
+        min_similarity: ArrayLike | None = None,
+        strict: bool = False,
+        where: ArrayLike | None = None,
+        include_self: bool = False,
+        progress: bool = False,
+    ) -> NDArray[np.int64] | int:
+        """How many items `within` would find for each query, in memory that does not grow with them."""
+        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
+        request = self._range(radius, min_similarity, None, strict, where, include_self, None)
+        counts = with_bar(partial(self._engine.count, batch, request), progress, "queries")
+        return int(counts[0]) if lone else counts
+
+    def nearest(self, query: Any, *, where: ArrayLike | None = None) -> Iterator[tuple[float, int]]:
+        """Every item as (distance, position), nearest first, found as the iterator advances."""
+        return self._engine.nearest(self._reader.queries(query)[0], mask(where))
+
+    def prepare(
+        self, radius: float | None = None, *, min_similarity: float | None = None, progress: bool = False
+    ) -> None:
+        """Builds now what queries at this threshold, or without one k-NN queries, would build on demand."""
+        request = None, threshold(radius, min_similarity), min_similarity is not None, False, None, False, None
+        with_bar(partial(self._engine.prepare, request), progress, "rows")
+
+    def stats(self) -> dict[str, Any]:
+        """Sizes and costs: `bytes`, the `structures` built so far, `build_seconds`, a tree's `height` and `fill`."""
+        return self._engine.stats()
+
+    @property
+    def metric(self) -> str:
+        """The metric's name."""
+        return self._source.metric
+
+    @property
+    def method(self) -> str:
+        """The method in use, never "auto"."""
+        return self.plan.method
+
+    @property
+    def plan(self) -> Plan:
+        """The method in use, the reason for it, and the measurements behind that."""
+        method, reason, measurements = self._engine.plan()
+        return Plan(method, reason, dict(measurements))
+
+    @property
+    def ids(self) -> NDArray[Any] | None:
+        """The label of each position."""
+        return self._source.ids
+
+    @property
+    def skipped(self) -> list[int]:
+        """The positions that `invalid="skip"` left out."""
+        return self._engine.skipped()
+
+    def __len__(self) -> int:
+        return len(self._engine)
+
+    def __repr__(self) -> str:
+        return f"<nearwise.Index of {len(self):,} items, {self.metric}, {self.method}>"
+
+    def _allowed(self, max_result_bytes: int | None) -> int | None:
+        return self._max_result_bytes if max_result_bytes is None else whole("max_result_bytes", max_result_bytes, 0)
+
+    def _eligible(self, where: ArrayLike | None) -> int:
+        return len(self) if where is None else int(np.count_nonzero(np.delete(where, self.skipped)))
+
+    def _range(
+        self,
+        radius: ArrayLike | None,
+        min_similarity: ArrayLike | None,
+        limit: int | None,
+        strict: bool,
+        where: ArrayLike | None,
+        include_self: bool,
+        max_result_bytes: int | None,
+    ) -> Request:
+        given = threshold(radius, min_similarity)
+        if given is None and limit is None:
+            raise TypeError("give a radius or min_similarity")
+        limit, allowed = optional_whole("limit", limit), self._allowed(max_result_bytes)
+        return limit, given, min_similarity is not None, strict, mask(where), include_self, allowed

@@ -1,0 +1,55 @@
+from collections.abc import Callable, Iterator
+from typing import Any, Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._requests import Request
+
+__all__ = ["METHODS", "METRICS", "Costs", "Engine", "Metric", "__version__"]
+
+_Integers: TypeAlias = NDArray[np.int64]
+_Progress: TypeAlias = Callable[[int, int], None] | None
+
+__version__: str
+METHODS: tuple[str, ...]
+METRICS: tuple[str, ...]
+
+@final
+class Metric:
+    def __new__(cls, name: str, *, fold: str | None = None) -> Self: ...
+    @property
+    def kind(self) -> str: ...
+    def similarities(self, distances: NDArray[np.float64]) -> NDArray[np.float64] | None: ...
+
+@final
+class Costs:
+    def arrays(self) -> list[_Integers]: ...
+
+@final
+class Engine:
+    def __new__(
+        cls,
+        data: object,
+        metric: Metric,
+        *,
+        method: str,
+        threads: int | None,
+        seed: int,
+        skip_invalid: bool,
+        expected_queries: int | None,
+        arity: int | None,
+        inner_share: float | None,
+        leaf_size: int | None,
+        progress: _Progress,
+    ) -> Self: ...
+    def search(
+        self, queries: object, request: Request, table: bool, progress: _Progress
+    ) -> tuple[NDArray[Any], _Integers, _Integers | None, Costs, _Integers | None]: ...
+    def count(self, queries: object, request: Request, progress: _Progress) -> _Integers: ...
+    def prepare(self, request: Request, progress: _Progress) -> None: ...
+    def nearest(self, query: object, mask: NDArray[np.uint8] | None) -> Iterator[tuple[float, int]]: ...
+    def skipped(self) -> list[int]: ...
+    def plan(self) -> tuple[str, str, list[tuple[str, float]]]: ...
+    def stats(self) -> dict[str, Any]: ...
+    def __len__(self) -> int: ...
