@@ -21,5 +21,6 @@ def with_bar(call: Callable[[Report | None], T], shown: bool, unit: str) -> T:
             bar.update(done - bar.n)
 
         result = call(report)
-        report(bar.total or 1, bar.total or 1)
+        total = int(bar.total or 1)
+        report(total, total)
         return result

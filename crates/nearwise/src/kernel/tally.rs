@@ -3,6 +3,8 @@
 use fearless_simd::{prelude::*, u64x8};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::prefetch;
+
 /// One bit for each of 512 rows: a cache line.
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C, align(64))]
@@ -27,27 +29,28 @@ impl<S: Simd, const DIGITS: usize> Window<S, DIGITS> {
         Self { start: spread(simd, start), goal, patience: (most + 4) / 2 }
     }
 
-    /// The rows whose bit is set in a passing number of the lines `lines[offset]`.
+    /// The rows whose bit is set in a passing number of the lines `lines[offset]`. Each line read prefetches the one
+    /// `ahead` of it.
     #[inline(always)]
-    pub fn passing(&self, simd: S, lines: &[Line], offsets: &[u32]) -> u64x8<S> {
+    pub fn passing(&self, simd: S, lines: &[Line], offsets: &[u32], ahead: usize) -> u64x8<S> {
         let (mut digits, mut over) = (self.start, u64x8::splat(simd, 0));
         let (fours, rest) = offsets.as_chunks::<4>();
         for (done, four) in fours.iter().enumerate() {
             if done >= self.patience && over.simd_eq(u64::MAX).all_true() {
                 return !over;
             }
-            let low = add(&mut digits[0], load(simd, lines, four[0]), load(simd, lines, four[1]));
-            let high = add(&mut digits[0], load(simd, lines, four[2]), load(simd, lines, four[3]));
+            let low = add(&mut digits[0], load(simd, lines, ahead, four[0]), load(simd, lines, ahead, four[1]));
+            let high = add(&mut digits[0], load(simd, lines, ahead, four[2]), load(simd, lines, ahead, four[3]));
             let carry = add(&mut digits[1], low, high);
             over |= ripple(&mut digits[2..], carry);
         }
         let (twos, rest) = rest.as_chunks::<2>();
         if let Some(two) = twos.first() {
-            let carry = add(&mut digits[0], load(simd, lines, two[0]), load(simd, lines, two[1]));
+            let carry = add(&mut digits[0], load(simd, lines, ahead, two[0]), load(simd, lines, ahead, two[1]));
             over |= ripple(&mut digits[1..], carry);
         }
         if let Some(&one) = rest.first() {
-            over |= ripple(&mut digits, load(simd, lines, one));
+            over |= ripple(&mut digits, load(simd, lines, ahead, one));
         }
         if let Some(goal) = &self.goal {
             // The borrow out of `digits - goal`.
@@ -72,7 +75,8 @@ fn spread<S: Simd, const DIGITS: usize>(simd: S, value: usize) -> [u64x8<S>; DIG
 }
 
 #[inline(always)]
-fn load<S: Simd>(simd: S, lines: &[Line], offset: u32) -> u64x8<S> {
+fn load<S: Simd>(simd: S, lines: &[Line], ahead: usize, offset: u32) -> u64x8<S> {
+    prefetch(simd, lines, ahead + offset as usize);
     u64x8::load_array_ref(simd, &lines[offset as usize].0)
 }
 

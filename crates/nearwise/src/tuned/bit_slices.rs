@@ -118,7 +118,7 @@ impl BitSlices {
             let mut occupied = 0;
             for line in lines.start.max(page * PAGE_LINES)..lines.end.min((page + 1) * PAGE_LINES) {
                 let line = line % PAGE_LINES;
-                let bits = window.passing(simd, &columns[line..], handles);
+                let bits = window.passing(simd, &columns[line..], handles, columns.len());
                 bits.store_array(&mut passing[line]);
                 occupied |= (!bits.simd_eq(0).to_bitmask() & 0xff) << (8 * line);
             }

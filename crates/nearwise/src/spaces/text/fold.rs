@@ -26,15 +26,9 @@ impl Fold {
         self.0 & other.0 != 0
     }
 
-    /// Whether ASCII text keeps its length, so that [`Self::apply_to_ascii`] is all it needs.
+    /// Whether ASCII text keeps its length.
     pub(super) fn keeps_ascii_length(self) -> bool {
         !self.has(Self::SPACE)
-    }
-
-    pub(super) fn apply_to_ascii(self, text: &mut [u8]) {
-        if self.has(Self::CASE) {
-            text.make_ascii_lowercase();
-        }
     }
 
     pub(super) fn append_ascii(self, string: &str, out: &mut Vec<u8>) {
@@ -44,7 +38,9 @@ impl Fold {
         } else {
             out.extend(string.bytes().filter(|&byte| !char::from(byte).is_whitespace()));
         }
-        self.apply_to_ascii(&mut out[start..]);
+        if self.has(Self::CASE) {
+            out[start..].make_ascii_lowercase();
+        }
     }
 
     /// Appends the code points of `string`, folded and in NFC.

@@ -21,6 +21,8 @@ use crate::tuned::pigeonhole::{Bin, Pigeonhole, Shape};
 
 /// The queries that take each step together, so that their cache misses overlap.
 const GROUP: usize = 32;
+/// Roughly the cycles that an entry which passes the filter takes, with its cache misses.
+const CANDIDATE_WORK: u64 = 80;
 const ROWS_PER_BIN: usize = 2;
 
 /// The tables for one radius: one for each length and piece. They also serve every smaller radius.
@@ -126,11 +128,11 @@ impl Pieces {
             });
             let mut start = 0;
             for (seeker, &(end, saving)) in group.iter_mut().zip(&scratch.ends) {
-                let (candidates, out) = (&mut scratch.candidates[start..end], &mut out[seeker.slot]);
-                candidates.sort_unstable_by_key(|candidate| candidate.1);
+                let (candidates, out) = (&scratch.candidates[start..end], &mut out[seeker.slot]);
                 for alike in candidates.chunk_by(|a, b| a.0 == b.0) {
                     scratch.rows.clear();
                     scratch.rows.extend(alike.iter().map(|candidate| candidate.1 as Row));
+                    scratch.rows.sort_unstable();
                     scratch.rows.dedup();
                     let items = lengths.0[alike[0].0 as usize].items(verifier.items);
                     let reach = verifier.metric.distance(self.radius(), seeker.query.bytes.len(), items.length);
@@ -195,7 +197,7 @@ impl Pieces {
         }
     }
 
-    /// Keeps the entries whose other symbols are nearly the query's: an edit adds at most one and drops at most one.
+    /// Lists each query's candidates, or gives the query up.
     #[inline(always)]
     fn filter<S: Simd>(
         &self,
@@ -211,29 +213,42 @@ impl Pieces {
         candidates.clear();
         let mut start = 0;
         for (seeker, (end, saving)) in group.iter().zip(ends) {
-            let mut own = &lookups[std::mem::replace(&mut start, *end)..*end];
-            if !insist && own.iter().map(|lookup| 4 * lookup.entries.len() as u64).sum::<u64>() > *saving {
-                (own, *saving) = (&[], 0);
+            let (own, first) = (&lookups[std::mem::replace(&mut start, *end)..*end], candidates.len());
+            let entries: u64 = own.iter().map(|lookup| lookup.entries.len() as u64).sum();
+            let room =
+                if insist { usize::MAX } else { first + (saving.saturating_sub(entries) / CANDIDATE_WORK) as usize };
+            let mut fits = insist || entries < *saving;
+            for lookup in own {
+                fits = fits && self.filter_bin(simd, lookup, room, candidates);
+            }
+            if !fits {
+                candidates.truncate(first);
+                *saving = 0;
             }
             out[seeker.slot].cost.bins += own.len() as u64;
-            for lookup in own {
-                for at in lookup.entries.clone().step_by(16) {
-                    let theirs = u32x16::from_slice(simd, &self.tables.payloads()[at..][..16]);
-                    let (mut gained, mut lost) = (theirs & !lookup.rest, !theirs & lookup.rest);
-                    for _ in 0..lookup.gained {
-                        gained &= gained - 1;
-                    }
-                    for _ in 0..lookup.lost {
-                        lost &= lost - 1;
-                    }
-                    for lane in SetBits((gained | lost).simd_eq(0).to_bitmask() & low_bits(lookup.entries.end - at)) {
-                        prefetch(simd, self.tables.rows(), at + lane);
-                        candidates.push((lookup.bucket, at + lane));
-                    }
-                }
-            }
             *end = candidates.len();
         }
+    }
+
+    /// Keeps the entries whose other symbols are nearly the query's: an edit adds at most one and drops at most one.
+    /// Says whether the candidates still fit their room.
+    #[inline(always)]
+    fn filter_bin<S: Simd>(&self, simd: S, lookup: &Lookup, room: usize, candidates: &mut Vec<(u32, usize)>) -> bool {
+        for at in lookup.entries.clone().step_by(16) {
+            let theirs = u32x16::from_slice(simd, &self.tables.payloads()[at..][..16]);
+            let (mut gained, mut lost) = (theirs & !lookup.rest, !theirs & lookup.rest);
+            for _ in 0..lookup.gained {
+                gained &= gained - 1;
+            }
+            for _ in 0..lookup.lost {
+                lost &= lost - 1;
+            }
+            for lane in SetBits((gained | lost).simd_eq(0).to_bitmask() & low_bits(lookup.entries.end - at)) {
+                prefetch(simd, self.tables.rows(), at + lane);
+                candidates.push((lookup.bucket, at + lane));
+            }
+        }
+        candidates.len() <= room
     }
 
     /// Turns entries into rows, and starts loading their strings.

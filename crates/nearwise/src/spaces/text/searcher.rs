@@ -14,8 +14,10 @@ use crate::store::group_by_key;
 
 /// The greatest radius, in edits, that gets pigeonhole tables.
 const TABLES: usize = 8;
-/// Pieces shorter than this are shared by too many strings to be worth a table.
-const SHORTEST_PIECE: usize = 3;
+/// Beyond this radius, tables too seldom finish a k-NN query to be worth trying.
+const TABLES_FOR_KNN: usize = 2;
+/// With fewer symbols than this for each edit, pieces are shared by too many strings to be worth a table.
+const SYMBOLS_PER_EDIT: usize = 4;
 /// No more rows than this are scanned faster than any structure is consulted.
 const TINY: usize = 32;
 /// About as many queries as repay the bit slices.
@@ -84,10 +86,10 @@ impl TextSearcher {
     }
 
     /// The radius of the tables that would suit a query of this length, if any would.
-    fn suitable_tables(&self, edits: usize, length: usize) -> Option<usize> {
-        let radius = edits.max(1);
+    fn suitable_tables(&self, edits: usize, length: usize, is_knn: bool) -> Option<usize> {
+        let (radius, most) = (edits.max(1), if is_knn { TABLES_FOR_KNN } else { TABLES });
         match self.kind {
-            Kind::Auto => radius <= TABLES && length >= SHORTEST_PIECE * (radius + 1),
+            Kind::Auto => radius <= most && length >= SYMBOLS_PER_EDIT * radius,
             Kind::Pigeonhole => radius <= TABLES,
             _ => false,
         }
@@ -103,7 +105,7 @@ impl TextSearcher {
             // A k-NN query also takes tables that may not finish it, as they tighten its reach.
             let takes = |seeker: &&mut Seeker| {
                 let finishes = needed(seeker, out) <= tables.radius();
-                let suits = self.suitable_tables(tables.radius(), seeker.query.bytes.len()).is_some();
+                let suits = self.suitable_tables(tables.radius(), seeker.query.bytes.len(), true).is_some();
                 finishes || (suits && out[seeker.slot].limit().is_some())
             };
             let mut taking: Vec<_> = seekers.iter_mut().filter(takes).collect();
@@ -124,9 +126,9 @@ impl Searcher<Text> for TextSearcher {
 
         let mut savings = [0; TABLES];
         for seeker in &seekers {
-            let length = seeker.query.bytes.len();
-            if let Some(radius) = self.suitable_tables(text.metric.most_edits(out[seeker.slot].reach(), length), length)
-            {
+            let (length, out) = (seeker.query.bytes.len(), &out[seeker.slot]);
+            let edits = text.metric.most_edits(out.reach(), length);
+            if let Some(radius) = self.suitable_tables(edits, length, out.limit().is_some()) {
                 savings[radius - 1] += seeker.work;
             }
         }
@@ -174,6 +176,7 @@ impl Searcher<Text> for TextSearcher {
         }
         let length = text.symbols.total_length().div_ceil(text.rows().max(1));
         let edits = radius.map_or(1, |radius| text.metric.most_edits(radius, length));
-        self.suitable_tables(edits, length).map_or(Ok(()), |radius| self.build_tables(text, radius, cx))
+        self.suitable_tables(edits, length, radius.is_none())
+            .map_or(Ok(()), |radius| self.build_tables(text, radius, cx))
     }
 }

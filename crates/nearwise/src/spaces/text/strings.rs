@@ -18,7 +18,7 @@ impl Strings {
     pub fn with_capacity(rows: usize, bytes: usize) -> Self {
         let mut starts = Vec::with_capacity(rows + 1);
         starts.push(0);
-        Self { text: String::with_capacity(bytes + crate::kernel::edits::PADDING), starts, flaws: Vec::new() }
+        Self { text: String::with_capacity(bytes), starts, flaws: Vec::new() }
     }
 
     /// Adds a string.

@@ -15,6 +15,9 @@ use crate::search::Batch;
 use crate::spaces::check_rows;
 use crate::store::{Array, Row};
 
+/// The strings that are copied at once if all are ASCII.
+const RUN: usize = 32;
+
 #[derive(Clone)]
 pub struct Symbols {
     /// Where each string begins, and one more.
@@ -30,35 +33,40 @@ impl Symbols {
     pub fn encode(mut strings: Strings, fold: Fold) -> Result<(Self, Vec<Flaw>)> {
         check_rows(strings.len())?;
         let mut flaws = std::mem::take(&mut strings.flaws);
-        let short = strings.text.len() <= Text::MAX_LENGTH
-            || strings.starts.windows(2).all(|pair| pair[1] - pair[0] <= Text::MAX_LENGTH as u64);
-        if short && fold.keeps_ascii_length() && strings.text.is_ascii() {
-            let mut low = strings.text.into_bytes();
-            fold.apply_to_ascii(&mut low);
-            return Ok((Self::new(strings.starts, low, Vec::new()), flaws));
-        }
-
         let mut starts = Vec::with_capacity(strings.starts.len());
         let (mut low, mut high, mut folded) = (Vec::with_capacity(strings.text.len() + PADDING), vec![], vec![]);
-        for row in 0..strings.len() {
-            let (string, start) = (strings.get(row), low.len());
-            starts.push(start as u64);
-            // Checked before folding too, so that a huge string is refused at once.
-            let mut length = if string.len() > Text::MAX_LENGTH { string.chars().count() } else { 0 };
-            if length <= Text::MAX_LENGTH {
-                if string.is_ascii() {
-                    fold.append_ascii(string, &mut low);
-                } else {
-                    folded.clear();
-                    fold.apply(string, &mut folded);
-                    append(&folded, &mut low, &mut high);
-                }
-                length = low.len() - start;
+        for first in (0..strings.len()).step_by(RUN) {
+            let rows = first..strings.len().min(first + RUN);
+            let (from, to) = (strings.starts[rows.start], strings.starts[rows.end]);
+            let run = &strings.text[from as usize..to as usize];
+            if run.len() <= Text::MAX_LENGTH && fold.keeps_ascii_length() && run.is_ascii() {
+                starts.extend(strings.starts[rows].iter().map(|start| start - from + low.len() as u64));
+                fold.append_ascii(run, &mut low);
+                continue;
             }
-            if length > Text::MAX_LENGTH {
-                low.truncate(start);
-                high.truncate(start);
-                flaws.push(Flaw::new(row, format!("{length} characters are over the limit of {}", Text::MAX_LENGTH)));
+            for row in rows {
+                let (string, start) = (strings.get(row), low.len());
+                starts.push(start as u64);
+                // Checked before folding too, so that a huge string is refused at once.
+                let mut length = if string.len() > Text::MAX_LENGTH { string.chars().count() } else { 0 };
+                if length <= Text::MAX_LENGTH {
+                    if string.is_ascii() {
+                        fold.append_ascii(string, &mut low);
+                    } else {
+                        folded.clear();
+                        fold.apply(string, &mut folded);
+                        append(&folded, &mut low, &mut high);
+                    }
+                    length = low.len() - start;
+                }
+                if length > Text::MAX_LENGTH {
+                    low.truncate(start);
+                    high.truncate(start);
+                    flaws.push(Flaw::new(
+                        row,
+                        format!("{length} characters are over the limit of {}", Text::MAX_LENGTH),
+                    ));
+                }
             }
         }
         starts.push(low.len() as u64);
