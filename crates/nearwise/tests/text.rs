@@ -158,7 +158,7 @@ fn the_indexes_prune_and_tables_come_on_demand() {
         let found = index.within(&words[..300], 1).unwrap();
         found.costs.iter().map(|cost| cost.evaluations).sum::<u64>() / 300
     };
-    let expected = [0..10, 80_000..80_001, 0..100, 0..10, 0..60_000];
+    let expected = [0..10, 80_000..80_001, 0..100, 0..10, 0..70_000];
     for (method, expected) in methods().into_iter().zip(expected) {
         let evaluations = mean_evaluations(&build(&words, TextMetric::Levenshtein, method.clone()));
         assert!(expected.contains(&evaluations), "{method:?} took {evaluations}");

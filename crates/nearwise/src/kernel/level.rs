@@ -4,17 +4,42 @@ use fearless_simd::Level;
 
 use crate::error::{Result, by_name};
 
+/// Evaluates `$op` with `$simd` as the token of a level, compiled for each. Unlike `fearless_simd::dispatch!` it leaves
+/// out SSE4.2, which few machines stop at and which would be a quarter of all kernel code.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $op:expr) => {
+        match $level {
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx512($simd) => $crate::kernel::dispatch!(@with $simd, $op),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx2($simd) => $crate::kernel::dispatch!(@with $simd, $op),
+            #[cfg(test)]
+            fearless_simd::Level::Fallback($simd) => $crate::kernel::dispatch!(@with $simd, $op),
+            #[cfg(target_arch = "x86_64")]
+            other => {
+                let $simd = other.as_sse2().expect("every x86-64 processor has SSE2");
+                $crate::kernel::dispatch!(@with $simd, $op)
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            other => fearless_simd::dispatch!(other, $simd => $op),
+        }
+    };
+    (@with $simd:ident, $op:expr) => {
+        fearless_simd::Simd::vectorize($simd, #[inline(always)] || $op)
+    };
+}
+pub(crate) use dispatch;
+
 /// Every level that this processor has, best first.
 pub fn levels() -> Vec<(&'static str, Level)> {
     let best = Level::new();
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    #[cfg(target_arch = "x86_64")]
     let levels = [
         ("avx512", best.as_avx512().map(Level::Avx512)),
         ("avx2", best.as_avx2().map(Level::Avx2)),
-        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
-        ("sse2", best.as_sse2().map(Level::Sse2)),
+        ("portable", Some(Level::baseline())),
     ];
-    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    #[cfg(not(target_arch = "x86_64"))]
     let levels = [(if cfg!(target_arch = "aarch64") { "neon" } else { "portable" }, Some(best))];
     let levels = levels.into_iter().filter_map(|(name, level)| Some((name, level?)));
     #[cfg(test)]

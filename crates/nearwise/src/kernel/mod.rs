@@ -8,6 +8,7 @@ mod level;
 pub mod tally;
 
 use fearless_simd::prelude::*;
+pub(crate) use level::dispatch;
 #[cfg(test)]
 pub use level::levels;
 pub use level::{chosen_level, level_name};

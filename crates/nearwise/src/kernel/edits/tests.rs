@@ -1,5 +1,5 @@
+use crate::kernel::dispatch;
 use fastrand::Rng;
-use fearless_simd::dispatch;
 
 use super::*;
 use crate::conformance::text::{edited, reference_edits};

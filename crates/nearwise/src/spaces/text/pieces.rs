@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*, u32x16};
+use fearless_simd::{prelude::*, u32x16};
 
 use super::Text;
 use super::lengths::Lengths;
@@ -13,7 +13,7 @@ use super::sweep::Seeker;
 use super::verifier::Verifier;
 use crate::error::Result;
 use crate::kernel::edits::Edits;
-use crate::kernel::{SetBits, low_bits, prefetch};
+use crate::kernel::{SetBits, dispatch, low_bits, prefetch};
 use crate::search::{Collector, Context};
 use crate::store::Row;
 use crate::tuned::bit_slices::BitSlices;

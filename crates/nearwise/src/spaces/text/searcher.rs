@@ -9,6 +9,7 @@ use super::symbols::Symbols;
 use super::verifier::Verifier;
 use crate::classic::Scan;
 use crate::error::Result;
+use crate::kernel::edits::LANE_LENGTH;
 use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Space, Structure, Tuned, Wish};
 use crate::store::group_by_key;
 
@@ -18,7 +19,7 @@ const TABLES: usize = 8;
 const TABLES_FOR_KNN: usize = 2;
 /// With fewer symbols than this for each edit, pieces are shared by too many strings to be worth a table.
 const SYMBOLS_PER_EDIT: usize = 4;
-/// No more rows than this are scanned faster than any structure is consulted.
+/// No more short strings than this are scanned faster than any structure is consulted.
 const TINY: usize = 32;
 /// About as many queries as repay the bit slices.
 const FEW_QUERIES: usize = 16;
@@ -49,7 +50,9 @@ pub fn tune(text: Text, wish: &Wish, cx: &Context) -> Result<Tuned<Text>> {
 fn choose(text: &Text, lengths: &Lengths) -> Plan {
     let rows = text.rows();
     let (method, reason) = match rows {
-        ..=TINY => ("scan", format!("{rows} distinct strings are too few for an index to help")),
+        ..=TINY if lengths.longest() <= LANE_LENGTH => {
+            ("scan", format!("{rows} distinct strings are too few for an index to help"))
+        }
         _ => (
             "bit-slices",
             "lengths and letter counts rule out strings at any radius; a small radius gets pigeonhole tables once \

@@ -6,12 +6,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
-
 use super::features::Features;
 use super::lengths::{Bucket, Lengths};
 use super::verifier::{Query, Verifier};
 use crate::error::Result;
+use crate::kernel::dispatch;
 use crate::kernel::edits::LANE_LENGTH;
 use crate::search::Collector;
 use crate::store::Row;

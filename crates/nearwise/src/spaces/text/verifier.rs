@@ -1,6 +1,7 @@
 //! From candidate rows to exact distances. Every text search ends here.
 
-use fearless_simd::{Simd, dispatch};
+use crate::kernel::dispatch;
+use fearless_simd::Simd;
 
 use super::symbols::Symbols;
 use super::{Text, TextMetric};
