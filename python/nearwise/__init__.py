@@ -8,7 +8,8 @@
 """
 
 from ._index import Index, Plan
+from ._items import Places, places
 from ._native import METHODS, METRICS, __version__
 from ._results import Cost, Hits, Neighbors
 
-__all__ = ["METHODS", "METRICS", "Cost", "Hits", "Index", "Neighbors", "Plan", "__version__"]
+__all__ = ["METHODS", "METRICS", "Cost", "Hits", "Index", "Neighbors", "Places", "Plan", "__version__", "places"]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._items import READERS, read_ids
 from ._progress import with_bar
-from ._requests import Request, mask, optional_whole, threshold, whole
+from ._requests import Request, mask, optional_whole, read_metric, threshold, whole
 from ._results import Hits, Neighbors, Source
 
 
@@ -44,6 +44,8 @@ class Index:
         ids: A label for each row, shown by `to_pandas`. By default, a pandas object's own index.
         invalid: "skip" leaves out bad rows, keeps all positions and lists them in `skipped`.
         fold: For text, what to ignore: any of "case", "accents" and "space".
+        p: For "minkowski", the exponent: at least 1, and by default 2.
+        period: For vectors in a box that wraps round: its length, or one for each column, infinite where it does not.
         expected_queries: About how many will come, so that "auto" builds nothing that they would not repay.
         max_result_bytes: A larger answer raises MemoryError. By default, half the memory.
         progress: Shows a bar during the build.
@@ -62,6 +64,8 @@ class Index:
         ids: Any = None,
         invalid: Literal["raise", "skip"] = "raise",
         fold: str | Iterable[str] = (),
+        p: float | None = None,
+        period: ArrayLike | None = None,
         expected_queries: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
@@ -71,7 +75,7 @@ class Index:
     ) -> None:
         if invalid not in ("raise", "skip"):
             raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
-        native_metric = _native.Metric(metric, fold=(fold if isinstance(fold, str) else ",".join(fold or ())) or None)
+        native_metric = read_metric(metric, fold, p, period)
         self._reader = READERS[native_metric.kind]()
         self._max_result_bytes = optional_whole("max_result_bytes", max_result_bytes, 0)
         ids = read_ids(ids, data)
@@ -137,7 +141,7 @@ class Index:
         """The items at or within a radius: `Hits` for a batch, and `Neighbors` for a lone query.
 
         Args:
-            radius: A number, or one for each query.
+            radius: A number, or one for each query. For places, kilometres or a length such as "500m".
             min_similarity: In place of the radius, under a metric that has a similarity.
             limit: Keeps only the nearest so many. With a limit, the radius may be left out.
             strict: Leaves out the items exactly on the threshold.
@@ -173,10 +177,11 @@ class Index:
         return self._engine.nearest(self._reader.queries(query)[0], mask(where))
 
     def prepare(
-        self, radius: float | None = None, *, min_similarity: float | None = None, progress: bool = False
+        self, radius: float | str | None = None, *, min_similarity: float | None = None, progress: bool = False
     ) -> None:
         """Builds now what queries at this threshold, or without one k-NN queries, would build on demand."""
-        request = None, threshold(radius, min_similarity), min_similarity is not None, False, None, False, None
+        given = threshold(self._reader.radius(radius), min_similarity)
+        request = None, given, min_similarity is not None, False, None, False, None
         with_bar(partial(self._engine.prepare, request), progress, "rows")
 
     def stats(self) -> dict[str, Any]:
@@ -231,7 +236,7 @@ class Index:
         include_self: bool,
         max_result_bytes: int | None,
     ) -> Request:
-        given = threshold(radius, min_similarity)
+        given = threshold(self._reader.radius(radius), min_similarity)
         if given is None and limit is None:
             raise TypeError("give a radius or min_similarity")
         limit, allowed = optional_whole("limit", limit), self._allowed(max_result_bytes)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ._requests import Request
 
-__all__ = ["METHODS", "METRICS", "Costs", "Engine", "Metric", "__version__"]
+__all__ = ["METHODS", "METRICS", "Costs", "Engine", "Metric", "__version__", "kilometres"]
 
 _Integers: TypeAlias = NDArray[np.int64]
 _Progress: TypeAlias = Callable[[int, int], None] | None
@@ -15,9 +15,13 @@ __version__: str
 METHODS: tuple[str, ...]
 METRICS: tuple[str, ...]
 
+def kilometres(length: str) -> float: ...
+
 @final
 class Metric:
-    def __new__(cls, name: str, *, fold: str | None = None) -> Self: ...
+    def __new__(
+        cls, name: str, *, fold: str | None = None, p: float | None = None, period: list[float] | None = None
+    ) -> Self: ...
     @property
     def kind(self) -> str: ...
     def similarities(self, distances: NDArray[np.float64]) -> NDArray[np.float64] | None: ...

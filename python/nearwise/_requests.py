@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import operator
 import sys
+from collections.abc import Iterable
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ._native import Metric
 
 Threshold: TypeAlias = float | NDArray[np.float64] | None
 # limit, threshold, whether that is a similarity, strict, mask, include_self, max_result_bytes
@@ -26,6 +30,20 @@ def whole(name: str, value: Any, least: int = 1) -> int:
 
 def optional_whole(name: str, value: Any, least: int = 1) -> int | None:
     return None if value is None else whole(name, value, least)
+
+
+def read_metric(name: Any, fold: Any, p: Any, period: ArrayLike | None) -> Metric:
+    if not isinstance(name, str):
+        raise TypeError(f"metric must be one of nearwise.METRICS, not {name!r}")
+    if fold is not None and not isinstance(fold, Iterable):
+        raise TypeError(f'fold must name any of "case", "accents" and "space", not {fold!r}')
+    if p is not None and not isinstance(p, Real):
+        raise TypeError(f"p must be a number, not {p!r}")
+    if period is not None and (np.asarray(period).dtype.kind not in "iuf" or np.ndim(period) > 1):
+        raise TypeError(f"period must be a number, or one for each column, not {period!r}")
+    folds = fold if isinstance(fold, str) else ",".join(fold or ())
+    periods = None if period is None else np.ravel(period).tolist()
+    return Metric(name, fold=folds or None, p=None if p is None else float(p), period=periods)
 
 
 def threshold(radius: ArrayLike | None, min_similarity: ArrayLike | None) -> Threshold:

@@ -16,18 +16,15 @@ pub struct Metric(any::Metric);
 #[pymethods]
 impl Metric {
     #[new]
-    #[pyo3(signature = (name, *, fold=None))]
-    fn new(name: &str, fold: Option<&str>) -> PyResult<Self> {
-        let metric = || {
-            let metric: any::Metric = name.parse()?;
-            fold.map_or(Ok(metric.clone()), |fold| metric.fold(fold.parse()?))
-        };
-        metric().map(Self).map_err(raise)
+    #[pyo3(signature = (name, *, fold=None, p=None, period=None))]
+    fn new(name: &str, fold: Option<&str>, p: Option<f64>, period: Option<Vec<f64>>) -> PyResult<Self> {
+        let fold = fold.map(str::parse).transpose().map_err(raise)?;
+        any::Metric::parse(name, &any::Options { fold, p, period }).map(Self).map_err(raise)
     }
 
     #[getter]
-    fn kind(&self) -> String {
-        format!("{:?}", self.0.kind()).to_lowercase()
+    fn kind(&self) -> &'static str {
+        self.0.kind().name()
     }
 
     fn similarities<'py>(&self, distances: PyReadonlyArray1<'py, f64>) -> Option<Bound<'py, PyArray1<f64>>> {

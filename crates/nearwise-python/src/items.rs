@@ -1,14 +1,59 @@
 //! From Python's objects to items. `nearwise._items` has already brought them to one form for each kind.
 
 use nearwise::any::{Items, Kind};
-use nearwise::{Flaw, Strings};
+use nearwise::{Flaw, Matrix, Places, Real, Strings};
+use numpy::{Element, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyList, PyString};
+use pyo3::types::{PyFloat, PyList, PyString, PyTuple};
+
+use crate::calls::raise;
 
 pub fn items(kind: Kind, given: &Bound<PyAny>) -> PyResult<Items> {
     match kind {
         Kind::Text => strings(given.cast()?).map(Items::Text),
+        Kind::Vectors => matrix(given).map(Items::Vectors),
+        Kind::Places => places(given).map(Items::Places),
     }
+}
+
+/// A row, a column, and a cause, which is `None` for a missing value.
+type Flaws = Vec<(usize, Option<usize>, Option<String>)>;
+
+fn flaws(given: Flaws) -> Vec<Flaw> {
+    let flaw =
+        |(row, column, cause): (_, _, Option<_>)| Flaw { row, column, cause: cause.unwrap_or(Flaw::MISSING.into()) };
+    given.into_iter().map(flaw).collect()
+}
+
+/// From an aligned table of float32 or float64, alone or with its flaws.
+fn matrix(given: &Bound<PyAny>) -> PyResult<Matrix> {
+    if let Ok(both) = given.cast::<PyTuple>() {
+        return Ok(matrix(&both.get_item(0)?)?.with_flaws(flaws(both.get_item(1)?.extract()?)));
+    }
+    match given.cast::<PyArray2<f32>>() {
+        Ok(array) => copied(array),
+        Err(_) => copied::<f64>(given.cast()?),
+    }
+}
+
+fn copied<T: Real + Element>(array: &Bound<PyArray2<T>>) -> PyResult<Matrix> {
+    let array = array.try_readonly()?;
+    let (view, mut values) = (array.as_array(), nearwise::reserved(array.len()));
+    match view.as_slice() {
+        Some(all) => values.extend_from_slice(all),
+        None => view.iter().for_each(|&value| values.push(value)),
+    }
+    Matrix::new(values, view.ncols()).map_err(raise)
+}
+
+fn places(given: &Bound<PyAny>) -> PyResult<Places> {
+    let (lat, lon, flawed): (PyReadonlyArray1<f64>, PyReadonlyArray1<f64>, Flaws) = given.extract()?;
+    Ok(Places::new(lat.as_slice()?, lon.as_slice()?).map_err(raise)?.with_flaws(flaws(flawed)))
+}
+
+#[pyfunction]
+pub fn kilometres(length: &str) -> PyResult<f64> {
+    nearwise::kilometres(length).map_err(raise)
 }
 
 fn strings(list: &Bound<PyList>) -> PyResult<Strings> {

@@ -15,6 +15,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("METHODS", PyTuple::new(py, Vec::from_iter(nearwise::Method::names()))?)?;
     module.add("METRICS", PyTuple::new(py, Vec::from_iter(nearwise::any::Metric::names()))?)?;
+    module.add_function(wrap_pyfunction!(items::kilometres, module)?)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Metric>()?;
     module.add_class::<answer::Costs>()

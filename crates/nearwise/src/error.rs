@@ -95,6 +95,14 @@ pub(crate) fn sound_rows(count: usize, flaws: &[Flaw]) -> Vec<u32> {
     rows
 }
 
+/// Both lists as one, in order and one to a row. Where both have a row, the first list's flaw stays.
+pub(crate) fn merged_flaws(mut flaws: Vec<Flaw>, others: Vec<Flaw>) -> Vec<Flaw> {
+    flaws.extend(others);
+    flaws.sort_by_key(|flaw| flaw.row);
+    flaws.dedup_by_key(|flaw| flaw.row);
+    flaws
+}
+
 /// The flaws of a range of rows, counted from its start.
 pub(crate) fn flaws_among(flaws: &[Flaw], rows: &std::ops::Range<usize>) -> Vec<Flaw> {
     let later = flaws[flaws.partition_point(|flaw| flaw.row < rows.start)..].iter();

@@ -43,4 +43,7 @@ pub use error::{Error, Flaw, Invalid, Result};
 pub use index::{Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats, Threshold};
 pub use search::{Cost, Method, Plan, Progress, Similarity, Space, Structure, Watcher};
 pub use spaces::text::{Fold, Strings, Text, TextMetric};
+pub use spaces::vectors::{Matrix, Place, Places, Real, VectorMetric, Vectors, kilometres};
 pub use store::Array;
+#[doc(hidden)]
+pub use store::reserved;

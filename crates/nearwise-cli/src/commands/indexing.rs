@@ -1,23 +1,16 @@
-//! The options that say how the data is compared and indexed.
+//! The options that say how the data is indexed.
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use nearwise::any::{AnyIndex, Items, Metric};
-use nearwise::{Builder, Fold, Invalid, Method};
+use nearwise::any::{AnyIndex, Metric};
+use nearwise::{Builder, Invalid, Method};
 
 use crate::progress::Bar;
 use crate::readers::{Input, Origin};
-use crate::terminal::note;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Index")]
 pub struct Indexing {
-    /// The distance [default: levenshtein, or normalized_levenshtein with --min-similarity]
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Metric::names()))]
-    metric: Option<String>,
-    /// What text comparisons ignore: case, accents, space, with commas between
-    #[arg(long, value_name = "LIST")]
-    fold: Vec<Fold>,
     /// The structure; no choice changes an answer
     #[arg(long, value_name = "NAME", default_value = "auto", value_parser = PossibleValuesParser::new(Method::names()))]
     method: String,
@@ -56,20 +49,6 @@ impl Indexing {
         let builder = self.threads.into_iter().fold(builder, Builder::threads);
         builder.check()?;
         Ok(builder)
-    }
-
-    /// The metric asked for, or else the usual one for the data, which standard error then names.
-    pub fn metric(&self, items: &Items, by_similarity: bool) -> Result<Metric> {
-        let name = self.metric.as_deref().unwrap_or_else(|| {
-            let usual = match items {
-                Items::Text(_) if by_similarity => "normalized_levenshtein",
-                Items::Text(_) => "levenshtein",
-            };
-            note(format!("using --metric {usual}"));
-            usual
-        });
-        let fold = self.fold.iter().copied().reduce(|all, one| all | one);
-        Ok(fold.into_iter().try_fold(name.parse()?, Metric::fold)?)
     }
 }
 

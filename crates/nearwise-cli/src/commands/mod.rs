@@ -1,4 +1,5 @@
 //! One file for each command, and the options that they share.
 
 mod indexing;
+mod measuring;
 pub mod search;

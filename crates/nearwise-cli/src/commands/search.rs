@@ -9,6 +9,7 @@ use nearwise::any::{AnyIndex, Items, Queries};
 use nearwise::{EachItem, Error, Flaw, Found, Request};
 
 use super::indexing::{Indexing, build};
+use super::measuring::Measuring;
 use crate::progress::Bar;
 use crate::readers::{Input, Origin, Reading, is_standard_input};
 use crate::terminal::{counted, note};
@@ -53,6 +54,8 @@ pub struct Search {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
+    measuring: Measuring,
+    #[command(flatten)]
     indexing: Indexing,
     #[command(flatten)]
     writing: Writing,
@@ -82,7 +85,7 @@ impl Search {
             None if self.query.is_empty() => None,
             None => Some(self.reading.read_arguments(&self.query)),
         };
-        let metric = self.indexing.metric(&data.items, self.min_similarity.is_some())?;
+        let metric = self.measuring.metric(&data.items, self.min_similarity.is_some())?;
         let count = queries.as_ref().unwrap_or(&data).items.len();
         let (index, origin) = build(data, &metric, builder.expected_queries(count))?;
 

@@ -3,6 +3,7 @@
 //! A space supplies a [`Case`], and a method joins with one line in that space's `conforms!`.
 
 pub mod text;
+mod vectors;
 
 use fastrand::Rng;
 

@@ -1,13 +1,14 @@
-//! Running a batch: cutting it into tiles, sharing them among threads, and putting the answers back in order.
+//! Running a batch: checking it, cutting it into tiles and sharing them among threads.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use super::gathering::Gathering;
 use super::{Asked, Built, Found, Request, Threshold};
 use crate::classic::scan_rows;
 use crate::error::{Error, Flaw, Result, require, sound_rows};
-use crate::search::{Allowance, Batch, Collector, Context, Cost, Goal, Space};
-use crate::store::{Row, split_by_sizes};
+use crate::search::{Allowance, Batch, Collector, Context, Goal, Space};
+use crate::store::Row;
 
 /// The queries that run ahead of a large batch, to show what is worth building for the rest.
 const PILOT: usize = 32;
@@ -15,9 +16,6 @@ const PILOT: usize = 32;
 const WORTH_THREADS: u64 = 100_000;
 /// A mask that leaves under one item in this many is served by scanning those.
 const SPARSE_MASK: usize = 256;
-
-/// Where one query's positions and distances go.
-type Place<'a> = (&'a mut [usize], &'a mut [f64]);
 
 struct Job<'a, S: Space> {
     built: &'a Built<S>,
@@ -29,6 +27,9 @@ struct Job<'a, S: Space> {
     goal: Goal<'a>,
     /// The only rows that can be found, if they are few.
     eligible: Option<Vec<Row>>,
+    /// Whether to stop once the hits come at a pace that would pass the allowance.
+    wary: bool,
+    count: usize,
     cx: Context<'a>,
 }
 
@@ -39,6 +40,26 @@ pub fn check_mask<S: Space>(built: &Built<S>, mask: &[bool]) -> Result<()> {
 
 /// When `counting`, only the offsets and costs are filled.
 pub fn answer<S: Space>(built: &Built<S>, asked: &Asked<S>, request: &Request, counting: bool) -> Result<Found> {
+    match attempt(built, asked, request, counting, true) {
+        // The pace may have misled. Counting takes no memory, and settles it.
+        Err(Error::TooLarge { .. }) if request.threshold.is_some() && request.max_result_bytes.is_none() => {
+            let mut unlimited = request.clone();
+            let limit = unlimited.limit.take().unwrap_or(usize::MAX);
+            let counts = attempt(built, asked, &unlimited, true, false)?.offsets;
+            Allowance::new(None).check(counts.windows(2).map(|pair| limit.min(pair[1] - pair[0])).sum())?;
+            attempt(built, asked, request, false, false)
+        }
+        outcome => outcome,
+    }
+}
+
+fn attempt<S: Space>(
+    built: &Built<S>,
+    asked: &Asked<S>,
+    request: &Request,
+    counting: bool,
+    wary: bool,
+) -> Result<Found> {
     let (given, flaws, items) = match asked {
         Asked::Given(queries, flaws) => (Some(queries), &flaws[..], Vec::new()),
         Asked::Items(range) => (None, &[][..], built.locate(range.start..range.end.min(built.issued()))),
@@ -70,43 +91,47 @@ pub fn answer<S: Space>(built: &Built<S>, asked: &Asked<S>, request: &Request, c
         eligible = Some(Vec::new());
     }
     let allowance = Allowance::new(request.max_result_bytes);
-    if let Some(limit) = limit.filter(|_| request.threshold.is_none()) {
-        allowance.check(count.saturating_mul(limit.min(findable.saturating_sub(1))))?;
+    let columns = limit.filter(|_| request.threshold.is_none());
+    let leaves_self_out = given.is_none() && !request.include_self;
+    if let Some(limit) = columns {
+        allowance.check(count.saturating_mul(limit.min(findable.saturating_sub(leaves_self_out.into()))))?;
     }
 
     let goal = Goal { limit, counting, mask: request.mask, positions: &built.positions, allowance: &allowance };
     let cx = built.context(request.watcher, count);
-    let job = Job { built, given, items, include_self: request.include_self, radii, goal, eligible, cx };
-    let mut found = job.run(count, flaws)?;
+    let wary = wary && columns.is_none() && request.max_result_bytes.is_none();
+    let job = Job { built, given, items, include_self: request.include_self, radii, goal, eligible, wary, count, cx };
+    let mut found = job.run(flaws, Gathering::new(count, counting, columns))?;
     found.skipped = flaws.to_vec();
     found.queries = given.is_none().then(|| job.items.iter().map(|item| item.0 as usize).collect());
     Ok(found)
 }
 
 impl<S: Space> Job<'_, S> {
-    fn run(&self, count: usize, skipped: &[Flaw]) -> Result<Found> {
+    fn run(&self, skipped: &[Flaw], answer: Gathering) -> Result<Found> {
         let Built { space, searcher, .. } = self.built;
-        searcher.anticipate(space, 0.0, &self.cx)?;
-        if count == 1 && skipped.is_empty() {
-            return self.search_tile(&[0], &mut Vec::new());
+        let wants_pilots = self.eligible.is_none() && searcher.expect(space, self.count, &self.cx)?;
+        if self.count == 1 && skipped.is_empty() {
+            self.search_tile(&[0], &mut Vec::with_capacity(1), &answer)?;
+            return answer.finish(&self.cx);
         }
-        let mut order = sound_rows(count, skipped);
+        let mut order = sound_rows(self.count, skipped);
         let stride = order.len() / PILOT;
-        let pilots = if stride >= 8 { PILOT } else { 0 };
+        let pilots = if wants_pilots && stride >= 8 { PILOT } else { 0 };
         // Spread over the batch, as sorted queries would make its beginning a poor sample.
         (0..pilots).for_each(|at| order.swap(at, at * stride));
         let (pilot, rest) = order.split_at_mut(pilots);
-        let mut parts = self.search_round(pilot)?;
+        self.search_round(pilot, &answer)?;
         if pilots > 0 {
             searcher.anticipate(space, rest.len() as f64 / pilots as f64, &self.cx)?;
         }
-        parts.extend(self.search_round(rest)?);
-        self.assemble(count, parts)
+        self.search_round(rest, &answer)?;
+        answer.finish(&self.cx)
     }
 
-    fn search_round<'o>(&self, order: &'o mut [u32]) -> Result<Vec<(&'o [u32], Found)>> {
+    fn search_round(&self, order: &mut [u32], answer: &Gathering) -> Result<()> {
         if order.is_empty() {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let (began, count, searcher) = (Instant::now(), order.len(), &self.built.searcher);
         match self.given {
@@ -114,23 +139,22 @@ impl<S: Space> Job<'_, S> {
             // Rows already lie in the order that suits the structure.
             None => order.sort_unstable_by_key(|&query| self.items[query as usize].1),
         }
-        let alone = self.cx.threads == 1 || self.built.pace.load(Relaxed).saturating_mul(count as u64) < WORTH_THREADS;
-        let tiles = count.div_ceil(searcher.tile_size()).max(if alone { 1 } else { 4 * self.cx.threads });
-        let tiles = order.chunks(count.div_ceil(tiles));
-        let mut parts: Vec<_> = tiles.map(|tile| (tile, None)).collect();
-        self.cx.for_each_with(parts.iter_mut().collect(), Vec::new, |collectors, (tile, found)| {
-            *found = Some(self.search_tile(tile, collectors)?);
-            Ok(())
-        })?;
+        let brief = self.built.pace.load(Relaxed).saturating_mul(count as u64) < WORTH_THREADS;
+        let (threads, (least, most)) = (if brief { 1 } else { self.cx.threads }, searcher.tile_sizes());
+        // Several tiles for each thread even out their luck.
+        let spread = if threads > 1 { (count / least).clamp(1, 4 * threads) } else { 1 };
+        let tiles = order.chunks(count.div_ceil(count.div_ceil(most).max(spread).next_multiple_of(threads)));
+        self.cx
+            .for_each_with(tiles.collect(), Vec::new, |collectors, tile| self.search_tile(tile, collectors, answer))?;
         self.built.pace.store((began.elapsed().as_nanos() / count as u128) as u64, Relaxed);
-        Ok(parts.into_iter().filter_map(|(tile, found)| Some((tile, found?))).collect())
+        Ok(())
     }
 
-    fn search_tile<'s>(&'s self, tile: &[u32], collectors: &mut Vec<Collector<'s>>) -> Result<Found> {
+    fn search_tile<'s>(&'s self, tile: &[u32], collectors: &mut Vec<Collector<'s>>, answer: &Gathering) -> Result<()> {
         let Built { space, searcher, .. } = self.built;
         collectors.resize_with(tile.len(), || Collector::new(self.goal));
         for (collector, &query) in collectors.iter_mut().zip(tile) {
-            let itself = self.items.get(query as usize).filter(|_| !self.include_self).map(|item| item.0);
+            let itself = self.items.get(query as usize).filter(|_| !self.include_self).copied();
             collector.start(self.radii.of(query as usize), itself);
         }
         let mut search = |queries, tile| match &self.eligible {
@@ -146,51 +170,10 @@ impl<S: Space> Job<'_, S> {
         }
 
         self.goal.allowance.charge(collectors.iter().map(Collector::uncharged).sum())?;
-        let kept = if self.goal.counting { 0 } else { collectors.iter().map(Collector::count).sum() };
-        let (mut found, mut total) = (Found::with_capacity(tile.len(), kept), 0);
-        for collector in collectors {
-            total += collector.count();
-            found.offsets.push(total);
-            found.costs.push(collector.cost);
-            let hits = collector.finish();
-            found.positions.extend(hits.iter().map(|hit| hit.position() as usize));
-            found.distances.extend(hits.iter().map(|hit| hit.distance()));
-            if hits.len() > 1 << 12 {
-                self.cx.poll()?;
-            }
-        }
         self.cx.advance(tile.len());
-        Ok(found)
-    }
-
-    /// Each part is freed once it is copied, so the answer is never held twice.
-    fn assemble(&self, count: usize, parts: Vec<(&[u32], Found)>) -> Result<Found> {
-        let (mut offsets, mut costs) = (vec![0; count + 1], vec![Cost::default(); count]);
-        for (tile, part) in &parts {
-            for (at, &query) in tile.iter().enumerate() {
-                (offsets[query as usize + 1], costs[query as usize]) = (part.span(at).len(), part.costs[at]);
-            }
+        if self.wary {
+            self.goal.allowance.check_pace(self.cx.done() as f64 / self.count as f64)?;
         }
-        (0..count).for_each(|query| offsets[query + 1] += offsets[query]);
-        let total = if self.goal.counting { 0 } else { offsets[count] };
-        let (mut positions, mut distances) = (vec![0; total], vec![0.0; total]);
-        if total > 0 {
-            let sizes = || offsets.windows(2).map(|pair| pair[1] - pair[0]);
-            let (mut positions, mut distances) =
-                (split_by_sizes(&mut positions, sizes()), split_by_sizes(&mut distances, sizes()));
-            let mut places = |&query: &u32| {
-                (std::mem::take(&mut positions[query as usize]), std::mem::take(&mut distances[query as usize]))
-            };
-            let tasks = parts.into_iter().map(|(tile, part)| (part, tile.iter().map(&mut places).collect::<Vec<_>>()));
-            let copy = |(part, places): (Found, Vec<Place>)| {
-                for (at, (positions, distances)) in places.into_iter().enumerate() {
-                    positions.copy_from_slice(&part.positions[part.span(at)]);
-                    distances.copy_from_slice(&part.distances[part.span(at)]);
-                }
-                Ok(())
-            };
-            if total < 1 << 15 { { tasks }.try_for_each(copy)? } else { self.cx.for_each(tasks.collect(), copy)? }
-        }
-        Ok(Found { offsets, positions, distances, costs, queries: None, skipped: Vec::new() })
+        answer.take(tile, collectors, &self.cx)
     }
 }

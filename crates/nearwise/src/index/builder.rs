@@ -105,7 +105,7 @@ impl<'a> Builder<'a> {
         }
 
         let Tuned { space, order, searcher, plan } = crate::classic::build(space, &self.wish, &cx)?;
-        let positions = order.map_or(positions.clone(), |order| positions.reordered(order));
+        let positions = order.map(|order| positions.reordered(order)).unwrap_or(positions);
         let (rows, pace, build_seconds) = (Lazy::default(), u64::MAX.into(), began.elapsed().as_secs_f64());
         Ok(Index(Arc::new(Built {
             space,

@@ -36,13 +36,6 @@ pub struct Found {
 }
 
 impl Found {
-    pub(super) fn with_capacity(queries: usize, hits: usize) -> Self {
-        let mut offsets = Vec::with_capacity(queries + 1);
-        offsets.push(0);
-        let (positions, distances) = (Vec::with_capacity(hits), Vec::with_capacity(hits));
-        Self { offsets, positions, distances, costs: Vec::with_capacity(queries), queries: None, skipped: Vec::new() }
-    }
-
     /// The number of queries.
     pub fn query_count(&self) -> usize {
         self.offsets.len() - 1
@@ -69,7 +62,7 @@ impl Found {
     }
 
     #[inline]
-    pub(super) fn span(&self, query: usize) -> Range<usize> {
+    fn span(&self, query: usize) -> Range<usize> {
         self.offsets[query]..self.offsets[query + 1]
     }
 }

@@ -4,6 +4,7 @@ mod batch;
 mod builder;
 mod duplicates;
 mod found;
+mod gathering;
 mod nearest;
 mod queries;
 mod request;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::error::{Flaw, Result};
 use crate::search::Space;
 use crate::spaces::text::{Strings, Text};
+use crate::spaces::vectors::{Matrix, Place, Places, Real, Vectors};
 
 /// One query, a list of them, or [`EachItem`].
 pub trait IntoQueries<S: Space> {
@@ -45,22 +46,45 @@ impl<S: Space> IntoQueries<S> for EachItem {
     }
 }
 
-macro_rules! text_queries {
-    ($([$($generics:tt)*] $kind:ty: $queries:ident => $strings:expr;)*) => {$(
-        impl<$($generics)*> IntoQueries<Text> for $kind {
-            fn into_queries(self, text: &Text) -> Result<Asked<Text>> {
-                let $queries = self;
-                text.queries(Strings::from($strings)).map(|(queries, flaws)| Asked::Given(queries, flaws))
+/// Lists the types that a space's `$check` takes as queries, once `$items` has converted them.
+macro_rules! queries_of {
+    ($space:ident::$check:ident; $([$($generics:tt)*] $kind:ty: $given:ident => $items:expr;)*) => {$(
+        impl<$($generics)*> IntoQueries<$space> for $kind {
+            fn into_queries(self, space: &$space) -> Result<Asked<$space>> {
+                let $given = self;
+                space.$check($items.into()).map(|(queries, flaws)| Asked::Given(queries, flaws))
             }
         }
     )*};
 }
 
-text_queries! {
+queries_of! {
+    Text::queries;
     [] Strings: strings => strings;
     [] &str: one => [one];
     [] &String: one => [one];
     [T: AsRef<str>] &[T]: many => many;
     [T: AsRef<str>] &Vec<T>: many => many;
     [T: AsRef<str>, const N: usize] &[T; N]: many => many;
+}
+
+queries_of! {
+    Vectors::queries;
+    [] Matrix: matrix => matrix;
+    [T: Real] &[T]: one => Matrix::from_rows([one]);
+    [T: Real] &Vec<T>: one => Matrix::from_rows([one]);
+    [T: Real, const W: usize] &[T; W]: one => Matrix::from_rows([one]);
+    [T: Real, const W: usize] &[[T; W]]: many => many;
+    [T: Real, const W: usize] &Vec<[T; W]>: many => many;
+    [T: Real, const W: usize, const N: usize] &[[T; W]; N]: many => many;
+    [T: Real] &[Vec<T>]: many => many;
+    [T: Real] &Vec<Vec<T>>: many => many;
+}
+
+queries_of! {
+    Vectors::place_queries;
+    [] Places: places => places;
+    [] Place: one => [one];
+    [] &[Place]: many => many;
+    [] &Vec<Place>: many => many;
 }

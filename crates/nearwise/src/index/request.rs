@@ -146,8 +146,9 @@ impl<'a> Request<'a> {
         };
         if !self.by_similarity {
             return threshold.convert(|radius| match radius {
-                0.0.. => Ok(if self.strict { radius.next_down() } else { radius }),
-                _ => Err(format!("a radius must be 0 or more, not {radius}")),
+                ..0.0 if !geometry.signed => Err(format!("a radius must be 0 or more, not {radius}")),
+                _ if radius.is_nan() => Err("a radius must be a number, not NaN".into()),
+                _ => Ok(if self.strict { radius.next_down() } else { radius }),
             });
         }
         let Some(similarity) = geometry.similarity else {

@@ -3,8 +3,12 @@
 //! A kernel is generic over the instruction set and always inlined, so it is compiled for whichever level the
 //! `dispatch!` around it chose. Dispatch once for a query or a block of items, never for one distance.
 
+pub mod bytes;
 pub mod edits;
+pub mod floats;
 mod level;
+pub mod ranking;
+pub mod reals;
 pub mod tally;
 
 use fearless_simd::prelude::*;
@@ -12,6 +16,12 @@ pub(crate) use level::dispatch;
 #[cfg(test)]
 pub use level::levels;
 pub use level::{chosen_level, level_name};
+
+/// Whether the level has 32 registers of 512 bits, which hold larger tiles.
+#[inline(always)]
+pub fn is_wide<S: Simd>(_: S) -> bool {
+    S::u8s::LEN == 64
+}
 
 /// Starts loading the cache line of `values[at]`. Any `at` is harmless.
 #[inline(always)]

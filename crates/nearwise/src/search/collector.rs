@@ -1,11 +1,9 @@
 //! The one collector. Structures traverse; it decides what a query keeps and how far the query still reaches.
 
 use std::ops::Range;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::Positions;
-use crate::error::{Error, Result};
+use super::{Allowance, Positions};
+use crate::kernel::SetBits;
 use crate::store::Row;
 
 /// The work that one query took.
@@ -68,8 +66,10 @@ pub struct Collector<'a> {
     /// Only hits below this are taken. `reach` is its distance.
     bound: Key,
     reach: f64,
-    excluded: u32,
+    /// The position that is left out, and its row.
+    excluded: (u32, Row),
     hits: Vec<Key>,
+    is_heap: bool,
     counted: usize,
     pub cost: Cost,
 }
@@ -77,16 +77,34 @@ pub struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub fn new(goal: Goal<'a>) -> Self {
         let (bound, hits) = (Key(0), Vec::new());
-        Self { goal, bound, reach: f64::MIN, excluded: NOBODY, hits, counted: 0, cost: Cost::default() }
+        Self {
+            goal,
+            bound,
+            reach: f64::MIN,
+            excluded: (NOBODY, NOBODY),
+            hits,
+            is_heap: false,
+            counted: 0,
+            cost: Cost::default(),
+        }
     }
 
     /// Begins a query. An infinite distance is never within its radius.
     #[inline]
-    pub fn start(&mut self, radius: f64, excluded: Option<u32>) {
+    pub fn start(&mut self, radius: f64, excluded: Option<(u32, Row)>) {
         self.tighten(Key::new(radius.min(f64::MAX), NOBODY));
-        (self.excluded, self.counted, self.cost) = (excluded.unwrap_or(NOBODY), 0, Cost::default());
+        (self.excluded, self.counted, self.cost) = (excluded.unwrap_or((NOBODY, NOBODY)), 0, Cost::default());
+        self.is_heap = false;
         self.hits.clear();
         self.hits.shrink_to(CHARGE);
+        self.hits.reserve(self.goal.limit.unwrap_or(0).min(SORTED_UP_TO));
+    }
+
+    /// Forgets the hits but keeps the reach, so that every row may be offered again.
+    pub fn restart(&mut self) {
+        self.goal.allowance.refund(self.hits.len() - self.uncharged());
+        (self.bound, self.counted, self.is_heap) = (Key::new(self.reach, NOBODY), 0, false);
+        self.hits.clear();
     }
 
     /// No row that is farther can matter. It only ever falls.
@@ -99,6 +117,51 @@ impl<'a> Collector<'a> {
     #[inline(always)]
     pub fn limit(&self) -> Option<usize> {
         self.goal.limit
+    }
+
+    /// So many unmasked rows are sure to fill the limit.
+    #[inline(always)]
+    pub fn rows_wanted(&self) -> Option<usize> {
+        self.goal.limit.map(|limit| limit + usize::from(self.excluded.0 != NOBODY))
+    }
+
+    #[inline(always)]
+    pub fn is_masked(&self) -> bool {
+        self.goal.mask.is_some()
+    }
+
+    /// Those of the rows `first + bit` that the mask lets be found.
+    pub fn unmasked(&self, first: Row, bits: u64) -> u64 {
+        let Some(mask) = self.goal.mask else { return bits };
+        let is_open = |bit: usize| self.goal.positions.of(first + bit as Row).iter().any(|&at| mask[at as usize]);
+        SetBits(bits).fold(0, |open, bit| open | u64::from(is_open(bit)) << bit)
+    }
+
+    #[inline(always)]
+    pub fn is_counting(&self) -> bool {
+        self.goal.counting
+    }
+
+    /// Whether rows that are known to be within reach may be counted without their distances.
+    #[inline(always)]
+    pub fn counts_all_rows(&self) -> bool {
+        self.goal.counting && self.goal.mask.is_none()
+    }
+
+    /// Only if [`Self::counts_all_rows`].
+    #[inline(always)]
+    pub fn count_rows(&mut self, rows: Range<Row>) {
+        self.counted += self.goal.positions.count(rows.clone()) - usize::from(rows.contains(&self.excluded.1));
+    }
+
+    /// As [`Self::count_rows`], for the rows `first + bit`.
+    #[inline(always)]
+    pub fn count_chosen(&mut self, first: Row, bits: u64) {
+        if self.goal.positions.is_one_each() && self.excluded.1.wrapping_sub(first) >= 64 {
+            self.counted += bits.count_ones() as usize;
+        } else {
+            SetBits(bits).map(|bit| first + bit as Row).for_each(|row| self.count_rows(row..row + 1));
+        }
     }
 
     #[inline(always)]
@@ -128,17 +191,15 @@ impl<'a> Collector<'a> {
 
     #[inline]
     fn admit(&mut self, row: Row, distance: f64) {
-        let positions = self.goal.positions.of(row);
-        if self.goal.counting && self.goal.mask.is_none() {
-            self.counted += positions.len() - usize::from(positions.binary_search(&self.excluded).is_ok());
-            return;
+        if self.counts_all_rows() {
+            return self.count_rows(row..row + 1);
         }
-        for &position in positions {
+        for &position in self.goal.positions.of(row) {
             let key = Key::new(distance, position);
             if key >= self.bound {
                 break;
             }
-            if position != self.excluded && self.goal.mask.is_none_or(|mask| mask[position as usize]) {
+            if position != self.excluded.0 && self.goal.mask.is_none_or(|mask| mask[position as usize]) {
                 self.keep(key);
             }
         }
@@ -168,18 +229,21 @@ impl<'a> Collector<'a> {
     }
 
     fn keep_in_heap(&mut self, key: Key, limit: usize) {
-        if self.hits.len() == limit {
-            sift_down(&mut self.hits, 0, key);
-        } else {
+        if self.hits.len() < limit {
             self.push(key);
-            if self.hits.len() < limit {
-                return;
+            if self.hits.len() == limit {
+                self.tighten(self.hits.iter().copied().max().unwrap_or(key).min(self.bound));
             }
+            return;
+        }
+        // Not before it is needed, as hits often come in order.
+        if !std::mem::replace(&mut self.is_heap, true) {
             for at in (0..limit / 2).rev() {
                 let key = self.hits[at];
                 sift_down(&mut self.hits, at, key);
             }
         }
+        sift_down(&mut self.hits, 0, key);
         self.tighten(self.hits[0].min(self.bound));
     }
 
@@ -201,7 +265,7 @@ impl<'a> Collector<'a> {
     #[inline]
     pub fn finish(&mut self) -> &[Key] {
         if self.goal.limit.is_none_or(|limit| limit > SORTED_UP_TO) {
-            self.hits.sort_unstable();
+            sort(&mut self.hits);
         }
         &self.hits
     }
@@ -218,6 +282,25 @@ impl<'a> Collector<'a> {
     }
 }
 
+/// Inserts while the hits seem to be nearly in order already.
+#[inline]
+fn sort(hits: &mut [Key]) {
+    let mut moves = 0;
+    for next in 1..hits.len() {
+        let (key, mut at) = (hits[next], next);
+        if hits[at - 1] <= key {
+            continue;
+        }
+        while at > 0 && hits[at - 1] > key {
+            (hits[at], at) = (hits[at - 1], at - 1);
+        }
+        (hits[at], moves) = (key, moves + next - at);
+        if moves > 2 * next + 16 {
+            return hits.sort_unstable();
+        }
+    }
+}
+
 /// Puts `key` in the subtree at `at` of a max-heap, in place of its root.
 fn sift_down(heap: &mut [Key], mut at: usize, key: Key) {
     while 2 * at + 1 < heap.len() {
@@ -230,44 +313,4 @@ fn sift_down(heap: &mut [Key], mut at: usize, key: Key) {
         at = child;
     }
     heap[at] = key;
-}
-
-/// The memory that the hits of one call may take.
-pub struct Allowance {
-    limit: OnceLock<usize>,
-    used: AtomicUsize,
-}
-
-impl Allowance {
-    /// A distance and a position, as returned.
-    const HIT_BYTES: usize = 16;
-    /// Fits on any machine, so small results need not ask the system for its memory.
-    const MODEST: usize = 16 << 20;
-
-    /// Without a limit, half the memory.
-    pub fn new(limit: Option<usize>) -> Self {
-        Self { limit: limit.map_or_else(OnceLock::new, OnceLock::from), used: AtomicUsize::new(0) }
-    }
-
-    pub fn charge(&self, hits: usize) -> Result<()> {
-        self.check(self.used.fetch_add(hits, Relaxed) + hits)
-    }
-
-    /// Whether this many hits would fit.
-    pub fn check(&self, hits: usize) -> Result<()> {
-        let bytes = hits.saturating_mul(Self::HIT_BYTES);
-        if bytes <= Self::MODEST && self.limit.get().is_none() {
-            return Ok(());
-        }
-        let limit = *self.limit.get_or_init(half_the_memory);
-        if bytes <= limit { Ok(()) } else { Err(Error::TooLarge { limit }) }
-    }
-}
-
-fn half_the_memory() -> usize {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    // A system that cannot be asked reports 0.
-    usize::try_from(total / 2).ok().filter(|&half| half > 0).unwrap_or(usize::MAX)
 }

@@ -51,6 +51,11 @@ impl<'a> Context<'a> {
         Self { level, threads, watch, stopped: AtomicBool::new(false), done: AtomicUsize::new(0), total }
     }
 
+    /// For a small job on the calling thread.
+    pub fn alone() -> Self {
+        Self::new(Level::baseline(), 1, None, 0)
+    }
+
     /// Fails once the call is cancelled. Every loop calls it after some milliseconds of work at most.
     #[inline]
     pub fn poll(&self) -> Result<()> {
@@ -69,6 +74,10 @@ impl<'a> Context<'a> {
                 self.stop();
             }
         }
+    }
+
+    pub fn done(&self) -> usize {
+        self.done.load(Relaxed)
     }
 
     pub fn advance(&self, done: usize) {

@@ -11,6 +11,8 @@ pub enum Kind {
     Scan,
     BitSlices,
     Pigeonhole,
+    BoxTree,
+    ByteSketch,
     VpTree,
 }
 
@@ -19,6 +21,8 @@ const KINDS: &[(&str, Kind)] = &[
     ("scan", Kind::Scan),
     ("bit-slices", Kind::BitSlices),
     ("pigeonhole", Kind::Pigeonhole),
+    ("box-tree", Kind::BoxTree),
+    ("byte-sketch", Kind::ByteSketch),
     ("vp-tree", Kind::VpTree),
 ];
 
@@ -57,6 +61,16 @@ impl Method {
     /// One table for each piece of the items.
     pub fn pigeonhole() -> Self {
         Self::of(Kind::Pigeonhole)
+    }
+
+    /// Nested boxes round vectors of few dimensions.
+    pub fn box_tree() -> Self {
+        Self::of(Kind::BoxTree)
+    }
+
+    /// Byte codes of vectors of many dimensions.
+    pub fn byte_sketch() -> Self {
+        Self::of(Kind::ByteSketch)
     }
 
     /// The vantage-point tree.

@@ -1,5 +1,6 @@
 //! What every search shares: the traits, the collector, the best-first driver, threads and cancellation.
 
+mod allowance;
 mod best_first;
 mod collector;
 mod context;
@@ -10,8 +11,9 @@ mod similarity;
 mod threads;
 mod traits;
 
+pub use allowance::Allowance;
 pub use best_first::{Tree, Visit, search_best_first};
-pub use collector::{Allowance, Collector, Cost, Goal};
+pub use collector::{Collector, Cost, Goal};
 pub use context::{Context, Progress, Watcher};
 pub use lazy::Lazy;
 pub use method::{Kind, Method};

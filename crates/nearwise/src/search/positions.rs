@@ -29,6 +29,18 @@ impl Positions {
         }
     }
 
+    /// The number of positions of these rows together.
+    #[inline(always)]
+    pub fn count(&self, rows: std::ops::Range<Row>) -> usize {
+        let start = |row: Row| self.starts.get(row as usize).copied().unwrap_or(row);
+        (start(rows.end) - start(rows.start)) as usize
+    }
+
+    #[inline(always)]
+    pub fn is_one_each(&self) -> bool {
+        self.starts.is_empty()
+    }
+
     /// The array that [`Self::of`] reads first, by row, for prefetching.
     #[inline(always)]
     pub fn entries(&self) -> &[u32] {

@@ -7,6 +7,8 @@ pub enum Similarity {
     /// The distance is a quotient `p / q`, and the similarity is the correctly rounded `(q - p) / q`.
     /// `1 - p / q` is rounded twice, and would put 4 of 5 below 0.8 or 7 of 10 below 0.7.
     Ratio,
+    /// The similarity is 1 less the distance, from -1 to 1.
+    Cosine,
 }
 
 /// The greatest denominator of a ratio. Two such fractions differ by at least `2^-46`, far more than `SNAP`.
@@ -18,6 +20,7 @@ impl Similarity {
     pub fn of(self, distance: f64) -> f64 {
         match self {
             Self::Ratio => fraction(distance).map_or(1.0 - distance, |(p, q)| (q - p) / q),
+            Self::Cosine => 1.0 - distance,
         }
     }
 
@@ -25,6 +28,7 @@ impl Similarity {
     pub(crate) fn least(self) -> f64 {
         match self {
             Self::Ratio => 0.0,
+            Self::Cosine => -1.0,
         }
     }
 

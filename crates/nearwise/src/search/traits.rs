@@ -56,6 +56,8 @@ pub struct Geometry {
     pub metric: &'static str,
     /// Whether every reported distance is a whole number.
     pub integer: bool,
+    /// Whether a reported distance can be negative.
+    pub signed: bool,
     pub similarity: Option<Similarity>,
     /// A computed pruning distance `d` is within `relative_error * d + absolute_error` of a true metric's.
     pub relative_error: f64,
@@ -97,14 +99,19 @@ pub trait Searcher<S: Space>: Send + Sync {
     /// What is built so far.
     fn structures(&self) -> Vec<Structure>;
 
-    /// The most queries that gain from sharing a tile.
-    fn tile_size(&self) -> usize {
-        16
+    /// The queries that a tile needs to run well, and the most that gain from sharing one.
+    fn tile_sizes(&self) -> (usize, usize) {
+        (1, 16)
     }
 
     /// Reorders a batch so that queries which read the same memory meet in a tile.
     fn schedule(&self, _queries: &S::Queries, _order: &mut [u32], _cx: &Context) -> Result<()> {
         Ok(())
+    }
+
+    /// Hears of a batch before it runs. Says whether a round of pilot queries would tell more.
+    fn expect(&self, space: &S, _queries: usize, cx: &Context) -> Result<bool> {
+        self.anticipate(space, 0.0, cx).map(|()| true)
     }
 
     /// Builds whatever has become worth its price, given that `ahead` times the last round's work is about to come.

@@ -1,6 +1,7 @@
 //! The spaces: each kind of item, its metrics, and how it uses the tuned structures.
 
 pub mod text;
+pub mod vectors;
 
 use crate::error::{Error, Result};
 use crate::store::Row;

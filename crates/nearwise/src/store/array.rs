@@ -11,7 +11,8 @@ use zerocopy::{FromBytes, Immutable};
 /// An immutable array, owned or mapped. It reads like a slice in both cases, and a clone shares the values.
 pub struct Array<T> {
     values: NonNull<[T]>,
-    owner: Arc<dyn Any + Send + Sync>,
+    /// `None` only for no values.
+    owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 // SAFETY: an array only hands out `&[T]`, and its owner is `Send + Sync`.
@@ -28,7 +29,12 @@ impl<T> Array<T> {
         T: FromBytes + Immutable,
     {
         let values = <[T]>::ref_from_bytes(O::as_ref(owner).get(bytes)?).ok()?;
-        Some(Self { values: values.into(), owner: owner.clone() })
+        Some(Self { values: values.into(), owner: Some(owner.clone()) })
+    }
+
+    /// Some of the values, shared. Panics if they are out of range.
+    pub(crate) fn slice(&self, range: Range<usize>) -> Self {
+        Self { values: self[range].into(), owner: self.owner.clone() }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -40,7 +46,7 @@ impl<T: Send + Sync + 'static> From<Vec<T>> for Array<T> {
     fn from(mut values: Vec<T>) -> Self {
         values.shrink_to_fit();
         let owner = Arc::new(values);
-        Self { values: owner.as_slice().into(), owner }
+        Self { values: owner.as_slice().into(), owner: Some(owner) }
     }
 }
 
@@ -52,7 +58,7 @@ impl<T: Send + Sync + 'static> FromIterator<T> for Array<T> {
 
 impl<T: Send + Sync + 'static> Default for Array<T> {
     fn default() -> Self {
-        Vec::new().into()
+        Self { values: NonNull::from(&[]), owner: None }
     }
 }
 
@@ -67,7 +73,7 @@ impl<T> Deref for Array<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        // SAFETY: `values` was borrowed from the value behind `owner`, which cannot move, be dropped or be borrowed
+        // SAFETY: `values` is empty, or was borrowed from the value behind `owner`, which cannot move, be dropped or be borrowed
         // mutably while this array holds its `Arc`.
         unsafe { self.values.as_ref() }
     }

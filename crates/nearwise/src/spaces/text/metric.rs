@@ -48,6 +48,7 @@ impl TextMetric {
         Geometry {
             metric: METRICS.iter().find(|entry| entry.1 == self).expect("every metric has a name").0,
             integer: !self.is_normalized(),
+            signed: false,
             similarity: self.is_normalized().then_some(Similarity::Ratio),
             relative_error: 0.0,
             absolute_error: 0.0,

@@ -150,8 +150,8 @@ impl Searcher<Text> for TextSearcher {
         features.into_iter().chain(tables).collect()
     }
 
-    fn tile_size(&self) -> usize {
-        512
+    fn tile_sizes(&self) -> (usize, usize) {
+        (1, 512)
     }
 
     fn schedule(&self, queries: &Symbols, order: &mut [u32], _: &Context) -> Result<()> {

@@ -9,106 +9,17 @@
 //! # Ok::<(), nearwise::Error>(())
 //! ```
 
-use std::ops::Range;
-use std::str::FromStr;
+mod items;
+mod metric;
 
-use crate::error::{Error, Flaw, Result, unknown};
-use crate::index::{Asked, Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats};
-use crate::search::{Plan, Similarity, Space, Watcher};
-use crate::spaces::text::{Fold, Strings, Text, TextMetric};
+pub use items::{Items, Kind, Queries};
+pub use metric::{Metric, Options};
 
-/// A kind of item.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    /// Strings.
-    Text,
-}
-
-/// Items or queries of any kind.
-#[derive(Clone, Debug)]
-pub enum Items {
-    /// Strings.
-    Text(Strings),
-}
-
-impl Items {
-    /// The number of rows.
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Text(strings) => strings.len(),
-        }
-    }
-
-    /// Whether there are no rows.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// Some of the rows. Panics if they are out of range.
-    pub fn slice(&self, rows: Range<usize>) -> Self {
-        match self {
-            Self::Text(strings) => Self::Text(strings.slice(rows)),
-        }
-    }
-}
-
-/// The queries of a call.
-#[derive(Clone, Debug)]
-pub enum Queries {
-    /// Of the index's kind.
-    Given(Items),
-    /// The index's own items.
-    Each(EachItem),
-}
-
-impl From<Items> for Queries {
-    fn from(items: Items) -> Self {
-        Self::Given(items)
-    }
-}
-
-/// A built-in metric with its options. Parse it from its name.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Metric {
-    /// An edit distance, and what it ignores.
-    Text(TextMetric, Fold),
-}
-
-impl Metric {
-    /// The names of all metrics.
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        TextMetric::names()
-    }
-
-    /// What it measures.
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::Text(..) => Kind::Text,
-        }
-    }
-
-    /// How its distances turn into similarities, if they do.
-    pub fn similarity(&self) -> Option<Similarity> {
-        match self {
-            Self::Text(metric, _) => metric.geometry().similarity,
-        }
-    }
-
-    /// Makes a text metric ignore these differences.
-    pub fn fold(self, fold: Fold) -> Result<Self> {
-        match self {
-            Self::Text(metric, _) => Ok(Self::Text(metric, fold)),
-        }
-    }
-}
-
-impl FromStr for Metric {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        name.parse().map(|metric| Self::Text(metric, Fold::NONE)).map_err(|_| unknown("metric", name, Self::names()))
-    }
-}
+use crate::error::{Flaw, Result};
+use crate::index::{Builder, Found, Hit, Index, Nearest, Request, Stats};
+use crate::search::{Plan, Space, Watcher};
+use crate::spaces::text::Text;
+use crate::spaces::vectors::{VectorMetric, Vectors};
 
 /// An [`Index`] of any built-in space. Its methods are those of [`Index`].
 #[derive(Clone)]
@@ -117,23 +28,16 @@ pub struct AnyIndex(Spaces);
 #[derive(Clone)]
 enum Spaces {
     Text(Index<Text>),
+    Vectors(Index<Vectors>),
 }
 
 macro_rules! each_space {
     ($any:expr, $index:ident => $body:expr) => {
         match &$any.0 {
             Spaces::Text($index) => $body,
+            Spaces::Vectors($index) => $body,
         }
     };
-}
-
-impl IntoQueries<Text> for Queries {
-    fn into_queries(self, text: &Text) -> Result<Asked<Text>> {
-        match self {
-            Self::Each(items) => items.into_queries(text),
-            Self::Given(Items::Text(strings)) => strings.into_queries(text),
-        }
-    }
 }
 
 impl AnyIndex {
@@ -143,6 +47,13 @@ impl AnyIndex {
             (Items::Text(strings), &Metric::Text(metric, fold)) => {
                 Spaces::Text(builder.build(Text::new(strings, metric, fold)?)?)
             }
+            (Items::Vectors(matrix), Metric::Vectors(metric, period)) => {
+                Spaces::Vectors(builder.build(Vectors::of_matrix(matrix, *metric, period.as_deref())?)?)
+            }
+            (Items::Places(places), Metric::Vectors(VectorMetric::Haversine, _)) => {
+                Spaces::Vectors(builder.build(Vectors::haversine(places)?)?)
+            }
+            (items, metric) => return Err(items.unsuited(metric.name())),
         }))
     }
 

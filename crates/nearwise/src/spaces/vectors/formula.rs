@@ -1,0 +1,141 @@
+//! The one float64 formula of each vector metric.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::VectorMetric::{self, *};
+use super::places::EARTH_RADIUS;
+use crate::kernel::dispatch;
+use crate::kernel::reals::{Vector, exp, fold, ln, polynomial};
+use crate::store::Array;
+
+/// A sum of powers outside this range may have lost terms to underflow, or be near overflow.
+const SAFE: std::ops::Range<f64> = 1e-280..1e305;
+
+/// A metric over rows of one width.
+#[derive(Clone)]
+pub struct Formula {
+    pub metric: VectorMetric,
+    pub width: usize,
+    /// Of each column, infinite where it does not wrap, and filled up to whole vectors. Empty if none wraps.
+    pub period: Array<f64>,
+}
+
+/// The gaps between values less than two periods apart.
+#[inline(always)]
+pub fn wrapped<S: Simd>(difference: f64x8<S>, period: f64x8<S>) -> f64x8<S> {
+    let gap = difference.abs();
+    gap.min((gap - period).abs()).min((gap - (period + period)).abs())
+}
+
+impl Formula {
+    /// More than the relative and the absolute error of a distance.
+    pub fn errors(&self) -> (f64, f64) {
+        let periods: f64 = self.period.iter().filter(|period| period.is_finite()).sum();
+        let terms = if matches!(self.metric, Minkowski(_) | JensenShannon) { 1000.0 } else { 32.0 };
+        // A divergence can underflow before its root is taken.
+        let underflow = if self.metric == JensenShannon { 1e-150 } else { 1e-320 };
+        ((self.width as f64 + terms) * f64::EPSILON, 4.0 * f64::EPSILON * periods + underflow)
+    }
+
+    /// `metric` is the formula's own, or the true metric that stands in for it in pruning.
+    #[inline(always)]
+    pub fn distance<S: Simd>(&self, simd: S, metric: VectorMetric, a: Vector, b: Vector) -> f64 {
+        let width = self.width;
+        match metric {
+            Euclidean | SquaredEuclidean | Cosine | Angular | Haversine => {
+                let squares = fold!(simd, width, |sum, at, x = a, y = b| {
+                    let gap = self.gaps(x, y, at);
+                    sum + gap * gap
+                });
+                let square = squares.reduce_sum();
+                match metric {
+                    Euclidean if square >= SAFE.start => square.sqrt(),
+                    Euclidean => self.rescaled(simd.level(), 2.0, a, b),
+                    Cosine => (square / 2.0).min(2.0),
+                    Angular => self.angle(simd, square, a, b),
+                    Haversine => EARTH_RADIUS * self.angle(simd, square, a, b),
+                    _ => square,
+                }
+            }
+            Manhattan => fold!(simd, width, |sum, at, x = a, y = b| sum + self.gaps(x, y, at).abs()).reduce_sum(),
+            Chebyshev => self.greatest_gap(simd, a, b),
+            InnerProduct => -fold!(simd, width, |sum, at, x = a, y = b| sum + x * y).reduce_sum(),
+            Minkowski(p) => self.minkowski(simd.level(), p, a, b),
+            JensenShannon => self.jensen_shannon(simd.level(), a, b),
+        }
+    }
+
+    /// Their sign means nothing.
+    #[inline(always)]
+    fn gaps<S: Simd>(&self, x: f64x8<S>, y: f64x8<S>, at: usize) -> f64x8<S> {
+        match self.period.get(at..at + 8) {
+            Some(period) => wrapped(x - y, f64x8::from_slice(x.simd, period)),
+            None => x - y,
+        }
+    }
+
+    #[inline(always)]
+    fn greatest_gap<S: Simd>(&self, simd: S, a: Vector, b: Vector) -> f64 {
+        fold!(simd, self.width, |most, at, x = a, y = b| most.max(self.gaps(x, y, at).abs())).reduce_max()
+    }
+
+    /// Between unit vectors, from the square of their chord. The arc cosine would lose half the digits at both ends.
+    #[inline(always)]
+    fn angle<S: Simd>(&self, simd: S, square: f64, a: Vector, b: Vector) -> f64 {
+        if square < 1.0 / 256.0 {
+            // The series of `2 asin(chord / 2)`, whose next term is below the last digit.
+            let rest = 1.0 / 24.0 + square * (3.0 / 640.0 + square * (5.0 / 7168.0 + square * (35.0 / 294_912.0)));
+            return square.sqrt() * (1.0 + square * rest);
+        }
+        let opposite = fold!(simd, self.width, |sum, at, x = a, y = b| sum + (x + y) * (x + y)).reduce_sum();
+        2.0 * libm::atan2(square.sqrt(), opposite.sqrt())
+    }
+
+    fn minkowski(&self, level: fearless_simd::Level, p: f64, a: Vector, b: Vector) -> f64 {
+        if p <= 16.0 && p == f64::from(p as u32) {
+            let sum = dispatch!(level, simd => fold!(simd, self.width, |sum, at, x = a, y = b| {
+                let gap = self.gaps(x, y, at).abs();
+                let mut power = gap;
+                for _ in 1..p as u32 {
+                    power *= gap;
+                }
+                sum + power
+            })
+            .reduce_sum());
+            if SAFE.contains(&sum) {
+                return if p == 3.0 { libm::cbrt(sum) } else { libm::pow(sum, p.recip()) };
+            }
+        }
+        self.rescaled(level, p, a, b)
+    }
+
+    /// Any Minkowski distance, in units of the greatest gap, so that no power overflows or vanishes.
+    #[inline(never)]
+    pub fn rescaled(&self, level: fearless_simd::Level, p: f64, a: Vector, b: Vector) -> f64 {
+        dispatch!(level, simd => {
+            let unit = self.greatest_gap(simd, a, b);
+            if unit == 0.0 {
+                return 0.0;
+            }
+            let powers = fold!(simd, self.width, |sum, at, x = a, y = b| {
+                sum + exp(ln((self.gaps(x, y, at).abs() / unit).max(f64::MIN_POSITIVE)) * p)
+            });
+            unit * libm::pow(powers.reduce_sum(), p.recip())
+        })
+    }
+
+    /// With `t = |x - y| / (x + y)`, a column adds `(x + y) / 4` times `(1 + t) ln(1 + t) + (1 - t) ln(1 - t)`.
+    #[inline(never)]
+    fn jensen_shannon(&self, level: fearless_simd::Level, a: Vector, b: Vector) -> f64 {
+        const SERIES: [f64; 8] =
+            [1.0, 1.0 / 6.0, 1.0 / 15.0, 1.0 / 28.0, 1.0 / 45.0, 1.0 / 66.0, 1.0 / 91.0, 1.0 / 120.0];
+        let sum = dispatch!(level, simd => fold!(simd, self.width, |sum, at, x = a, y = b| {
+            let (t, one) = ((x - y).abs() / (x + y).max(f64::MIN_POSITIVE), f64x8::splat(simd, 1.0));
+            let direct = (one + t) * ln(one + t) + (one - t) * ln((one - t).max(f64::MIN_POSITIVE));
+            // For a small `t` the two logarithms cancel.
+            sum + (x + y) * t.simd_lt(0.125).select(t * t * polynomial(t * t, SERIES), direct)
+        })
+        .reduce_sum());
+        (sum / 4.0).sqrt()
+    }
+}

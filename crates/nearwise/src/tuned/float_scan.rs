@@ -1,0 +1,85 @@
+//! The float scan: every point for every query, in register tiles, with nothing built.
+//!
+//! It subtracts before it squares, so unlike a matrix product it loses nothing to cancellation.
+
+use fearless_simd::prelude::*;
+
+use super::points::{Judge, Source};
+use crate::error::Result;
+use crate::kernel::floats::{Lanes, Points, cross};
+use crate::kernel::{SetBits, dispatch};
+use crate::search::{Collector, Context};
+use crate::store::Row;
+
+/// Fewer queries than this do not repay turning the rows into points.
+pub const FEWEST: usize = 4;
+/// The rows that stay in cache while the queries pass over them.
+const RUN: usize = 120;
+/// The blocks of queries that pass together.
+const BLOCKS: usize = 4;
+
+/// Roughly the cycles of measuring one row exactly.
+pub fn exact_work(width: usize) -> u64 {
+    20 + width as u64 / 2
+}
+
+/// Roughly the cycles for one row and one query of many.
+pub fn pair_work(width: usize) -> f64 {
+    (width + 4) as f64 / 28.0
+}
+
+/// Roughly the cycles of a scan for so many queries at once.
+pub fn work(rows: usize, width: usize, queries: usize) -> u64 {
+    let exact = exact_work(width);
+    let filtered = (exact as f64 + (queries as f64 + 8.0) * pair_work(width)) as u64;
+    filtered.min(exact.saturating_mul(queries as u64)).saturating_mul(rows as u64)
+}
+
+/// Answers the queries in these slots.
+pub fn scan(
+    source: &dyn Source,
+    judge: &dyn Judge,
+    slots: &[usize],
+    out: &mut [Collector],
+    cx: &Context,
+) -> Result<()> {
+    let (norm, width) = (source.norm(), source.width());
+    let ceiling = |slot: usize, out: &Collector| norm.ceiling(judge.radius(slot, out.reach()), width);
+    let filtered = if slots.len() < FEWEST { &[] } else { slots };
+    let queries = judge.points().blocks(filtered.iter().copied());
+    let mut ceilings = vec![Lanes([-1.0; 16]); filtered.len().div_ceil(16)];
+    for (at, &slot) in filtered.iter().enumerate() {
+        ceilings[at / 16].0[at % 16] = ceiling(slot, &out[slot]);
+    }
+
+    let (mut rows, mut points, mut measures) = (Vec::new(), Points::packed(width), Vec::new());
+    for first in (0..source.rows()).step_by(RUN) {
+        rows.clear();
+        rows.extend(first as Row..source.rows().min(first + RUN) as Row);
+        if filtered.is_empty() {
+            slots.iter().for_each(|&slot| _ = judge.offer(slot, &rows, &mut out[slot]));
+            cx.poll()?;
+            continue;
+        }
+        source.place(&rows, &mut points);
+        let groups = queries.chunks(BLOCKS * width).zip(ceilings.chunks_mut(BLOCKS)).zip(slots.chunks(16 * BLOCKS));
+        for ((queries, ceilings), slots) in groups {
+            cross(cx.level, Some(norm), queries, &points, &mut measures);
+            for ((measures, ceilings), slots) in measures.chunks(rows.len()).zip(ceilings).zip(slots.chunks(16)) {
+                dispatch!(cx.level, simd => for (measures, &row) in measures.iter().zip(&rows) {
+                    for lane in SetBits(measures.load(simd).simd_le(ceilings.load(simd)).to_bitmask()) {
+                        let (slot, out) = (slots[lane], &mut out[slots[lane]]);
+                        if judge.offer(slot, &[row], out) == 0 && out.limit().is_some() {
+                            ceilings.0[lane] = ceiling(slot, out);
+                        }
+                    }
+                });
+            }
+            if width > 1 << 12 {
+                cx.poll()?;
+            }
+        }
+        cx.poll()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+"""Any container of real numbers as float32 or float64, without changing a value."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sized
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .reader import Flaws, check_ordered, is_missing
+
+WHOLE = 2**53
+INEXACT = "float64 cannot hold {}; subtract an offset, or convert to float yourself"
+
+
+def floats(given: Any) -> tuple[NDArray[Any], Flaws]:
+    """An aligned array in native byte order, and the flaws by its first axis."""
+    if hasattr(given, "toarray"):
+        raise TypeError("sparse arrays are not supported; convert with toarray()")
+    if not isinstance(given, Real):
+        check_ordered(given, "numbers")
+        given = given if isinstance(given, Sized) or hasattr(given, "__array__") else list(given)
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        return _by_rows(list(given))
+    if array.dtype.kind in "OUS":
+        return _by_rows(given if isinstance(given, list) else array.tolist())
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"expected real numbers, not {array.dtype}")
+
+    fits_single = array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 2)
+    values = np.require(array, np.float32 if fits_single else np.float64, "A")
+    flaws: Flaws = []
+    if np.ma.is_masked(given):
+        flaws += [(row, column, None) for row, column, _ in _first_of_rows(np.ma.getmaskarray(given), array)]
+    if array.dtype.kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > WHOLE:
+        changed = values.astype(object) != array.astype(object)
+        flaws += [(row, column, INEXACT.format(value)) for row, column, value in _first_of_rows(changed, array)]
+    return values, flaws
+
+
+def _first_of_rows(chosen: NDArray[np.bool_], array: NDArray[Any]) -> list[tuple[int, int, Any]]:
+    chosen, array = (np.reshape(part, (len(np.atleast_1d(part)), -1)) for part in (chosen, array))
+    rows = np.flatnonzero(chosen.any(axis=1))
+    columns = chosen[rows].argmax(axis=1)
+    return list(zip(rows.tolist(), columns.tolist(), array[rows, columns].tolist(), strict=True))
+
+
+def _by_rows(rows: list[Any]) -> tuple[NDArray[Any], Flaws]:
+    """For columns of arrays, and to find the rows that keep the rest from being a table."""
+    widths = Counter(_width(row) for row in rows if not is_missing(row))
+    width = widths.most_common(1)[0][0] if widths else None
+    arrays = [row for row in rows if not is_missing(row)]
+    is_single = bool(arrays) and all(getattr(row, "dtype", None) == np.float32 for row in arrays)
+    table = np.zeros((len(rows), 1 if width is None else width), np.float32 if is_single else np.float64)
+    flaws: Flaws = []
+    for at, row in enumerate(rows):
+        if is_missing(row):
+            flaws.append((at, None, None))
+        elif _width(row) != width:
+            found = f"{len(row)} values" if _width(row) is not None else repr(row)[:40]
+            flaws.append((at, None, f"{found}, where rows have {width or 1}"))
+        elif isinstance(row, np.ndarray) and row.dtype.kind == "f" and row.ndim == 1:
+            table[at] = row
+        else:
+            cells = [row] if width is None else list(row)
+            bad = next(((column, cell) for column, cell in enumerate(cells) if not _is_exact(cell)), None)
+            if bad is None:
+                table[at] = cells
+            elif is_missing(bad[1]):
+                flaws.append((at, bad[0], None))
+            else:
+                cause = INEXACT if isinstance(bad[1], Integral) else "{} is not a number"
+                flaws.append((at, bad[0], cause.format(repr(bad[1])[:40])))
+    return table[:, 0] if width is None else table, flaws
+
+
+def _width(row: Any) -> int | None:
+    return len(row) if isinstance(row, Sized) and not isinstance(row, str | bytes) and np.iterable(row) else None
+
+
+def _is_exact(cell: Any) -> bool:
+    if type(cell) is float:
+        return True
+    if isinstance(cell, Integral):
+        return int(cell).bit_length() < 1000 and float(int(cell)) == int(cell)
+    return isinstance(cell, Real | Decimal | np.bool_)

@@ -1,0 +1,56 @@
+"""What the reader of each kind of item does."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, KeysView, Mapping, Set
+from typing import Any, TypeAlias
+
+# A row, a column, and a cause, which is None for a missing value.
+Flaws: TypeAlias = list[tuple[int, int | None, str | None]]
+
+
+class Reader:
+    """An index has a reader of its own, which sees the data first and may remember its form."""
+
+    def data(self, given: Any) -> object:
+        raise NotImplementedError
+
+    def queries(self, given: Any) -> tuple[object, bool]:
+        """The batch, and whether it was a lone query."""
+        raise NotImplementedError
+
+    def radius(self, given: Any) -> Any:
+        """The radius without units."""
+        return given
+
+
+def check_ordered(given: Any, items: str) -> None:
+    unordered = isinstance(given, Mapping | Set) and not isinstance(given, KeysView)
+    if unordered or isinstance(given, str | bytes) or not (isinstance(given, Iterable) or hasattr(given, "__array__")):
+        raise TypeError(f"expected {items} in an order, such as a list or an array, not {type(given).__name__}")
+
+
+def as_list(given: Any, items: str) -> list[Any]:
+    """One column of objects."""
+    if type(given) is list:
+        return given
+    check_ordered(given, items)
+    if len(shape := getattr(given, "shape", (0,))) != 1:
+        raise ValueError(f"expected one column of {items}, not shape {tuple(shape)}")
+    # Arrow, Polars, and NumPy or pandas: each turns its own nulls into Python's.
+    for convert in ("to_pylist", "to_list", "tolist"):
+        if hasattr(given, convert):
+            objects: list[Any] = getattr(given, convert)()
+            return objects
+    return list(given)
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+
+
+def pandas_index(given: Any) -> Any:
+    """The index of a pandas object, and otherwise None."""
+    pandas = sys.modules.get("pandas")
+    return given.index if pandas is not None and isinstance(given, pandas.Series | pandas.DataFrame) else None
