@@ -43,29 +43,33 @@ pub fn score_tile<S: Simd, const QUERIES: usize, const BLOCKS: usize>(
     (tile, first): (&[[Codes; 4]], usize),
     mut queries: [&[[u8; 4]]; QUERIES],
 ) -> [[i32x16<S>; BLOCKS]; QUERIES] {
-    for query in &mut queries {
-        *query = &query[..tile.len()];
+    for query in 0..QUERIES {
+        queries[query] = &queries[query][..tile.len()];
     }
     let mut sums = [[i32x16::splat(simd, 0); BLOCKS]; QUERIES];
-    for (run, blocks) in tile.iter().enumerate() {
-        for (sums, query) in sums.iter_mut().zip(&queries) {
-            let query = u32x16::splat(simd, u32::from_ne_bytes(query[run])).bitcast();
-            for (sum, items) in sums.iter_mut().zip(&blocks[first..first + BLOCKS]) {
-                *sum = step(simd, norm, *sum, u8x64::load_array_ref(simd, &items.0), query);
+    for run in 0..tile.len() {
+        for query in 0..QUERIES {
+            let own = u32x16::splat(simd, u32::from_ne_bytes(queries[query][run])).bitcast();
+            for block in 0..BLOCKS {
+                let items = u8x64::load_array_ref(simd, &tile[run][(first + block) % 4].0);
+                sums[query][block] = step(simd, norm, sums[query][block], items, own);
             }
         }
     }
-    for sum in sums.as_flattened_mut() {
-        *sum = finish(norm, *sum);
+    for query in 0..QUERIES {
+        for block in 0..BLOCKS {
+            sums[query][block] = finish(norm, sums[query][block]);
+        }
     }
     sums
 }
 
 #[inline(always)]
 pub fn score_pair<S: Simd>(simd: S, norm: Norm, item: &[Codes], query: &[Codes]) -> i32 {
-    let mut sum = i32x16::splat(simd, 0);
-    for (item, query) in item.iter().zip(query) {
-        sum = step(simd, norm, sum, u8x64::load_array_ref(simd, &item.0), u8x64::load_array_ref(simd, &query.0));
+    let (mut sum, query) = (i32x16::splat(simd, 0), &query[..item.len()]);
+    for at in 0..item.len() {
+        sum =
+            step(simd, norm, sum, u8x64::load_array_ref(simd, &item[at].0), u8x64::load_array_ref(simd, &query[at].0));
     }
     if norm == Norm::Max { finish(norm, sum).reduce_min() } else { sum.reduce_sum() }
 }

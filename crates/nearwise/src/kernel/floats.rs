@@ -82,8 +82,8 @@ impl Norm {
     #[inline(always)]
     pub fn to_points<S: Simd>(self, simd: S, point: &[f32], block: &[Lanes]) -> f32x16<S> {
         let mut sum = f32x16::splat(simd, 0.0);
-        for (column, &x) in block.iter().zip(point) {
-            sum = self.add(sum, column.load(simd) - x);
+        for at in 0..block.len().min(point.len()) {
+            sum = self.add(sum, block[at].load(simd) - point[at]);
         }
         sum
     }
@@ -92,7 +92,8 @@ impl Norm {
     #[inline(always)]
     pub fn to_boxes<S: Simd>(self, simd: S, point: &[f32], sides: &[[Lanes; 2]]) -> f32x16<S> {
         let mut sum = f32x16::splat(simd, 0.0);
-        for ([low, high], &x) in sides.iter().zip(point) {
+        for at in 0..sides.len().min(point.len()) {
+            let ([low, high], x) = (&sides[at], point[at]);
             sum = self.add(sum, high.load(simd).min(x).max(low.load(simd)) - x);
         }
         sum
@@ -102,7 +103,8 @@ impl Norm {
     #[inline(always)]
     pub fn across_boxes<S: Simd>(self, simd: S, point: &[f32], sides: &[[Lanes; 2]]) -> f32x16<S> {
         let mut sum = f32x16::splat(simd, 0.0);
-        for ([low, high], &x) in sides.iter().zip(point) {
+        for at in 0..sides.len().min(point.len()) {
+            let ([low, high], x) = (&sides[at], point[at]);
             sum = self.add(sum, (high.load(simd) - x).abs().max((low.load(simd) - x).abs()));
         }
         sum
@@ -203,28 +205,29 @@ fn cross_some<S: Simd, const BLOCKS: usize, const POINTS: usize>(
 ) -> usize {
     let (width, last) = (points.width, points.count - 1);
     let mut columns = [&blocks[..width]; BLOCKS];
-    for (block, columns) in columns.iter_mut().enumerate() {
-        *columns = &blocks[block * width..][..width];
+    for block in 0..BLOCKS {
+        columns[block] = &blocks[block * width..][..width];
     }
     for first in (0..points.count).step_by(POINTS) {
         let mut rows = [&points.values[..width]; POINTS];
-        for (point, row) in rows.iter_mut().enumerate() {
-            *row = &points.get(last.min(first + point))[..width];
+        for point in 0..POINTS {
+            rows[point] = &points.get(last.min(first + point))[..width];
         }
         let mut sums = [[f32x16::splat(simd, 0.0); BLOCKS]; POINTS];
         for at in 0..width {
-            for (sums, row) in sums.iter_mut().zip(&rows) {
-                for (sum, columns) in sums.iter_mut().zip(&columns) {
-                    *sum = match norm {
-                        Some(norm) => norm.add(*sum, columns[at].load(simd) - row[at]),
-                        None => columns[at].load(simd).mul_add(row[at], *sum),
+            for point in 0..POINTS {
+                for block in 0..BLOCKS {
+                    let (column, x, sum) = (columns[block][at].load(simd), rows[point][at], sums[point][block]);
+                    sums[point][block] = match norm {
+                        Some(norm) => norm.add(sum, column - x),
+                        None => column.mul_add(x, sum),
                     };
                 }
             }
         }
-        for (point, sums) in sums.iter().enumerate() {
-            for (block, sum) in sums.iter().enumerate() {
-                sum.store_array(&mut out[block * points.count + last.min(first + point)].0);
+        for point in 0..POINTS {
+            for block in 0..BLOCKS {
+                sums[point][block].store_array(&mut out[block * points.count + last.min(first + point)].0);
             }
         }
     }

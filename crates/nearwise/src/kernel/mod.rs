@@ -2,6 +2,9 @@
 //!
 //! A kernel is generic over the instruction set and always inlined, so it is compiled for whichever level the
 //! `dispatch!` around it chose. Dispatch once for a query or a block of items, never for one distance.
+//!
+//! Inner loops index their slices. `Zip::new` and `array::map` can stay calls in a function with target features, and
+//! then every register is spilled.
 
 pub mod bytes;
 pub mod edits;

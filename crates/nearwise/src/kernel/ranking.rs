@@ -151,8 +151,9 @@ impl Shortlist {
                 for &other in &self.measures[..self.len] {
                     ranks += (u32x16::splat(simd, other) - own) >> 31;
                 }
-                for (&rank, &row) in ranks.as_array().iter().zip(&self.rows[at..self.len]) {
-                    self.spare_rows[rank as usize] = row;
+                let (ranks, rows, ordered) = (ranks.to_array(), &self.rows[at..self.len], &mut self.spare_rows[..]);
+                for lane in 0..rows.len().min(16) {
+                    ordered[ranks[lane] as usize] = rows[lane];
                 }
             }
         } else {

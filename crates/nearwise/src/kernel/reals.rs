@@ -73,6 +73,12 @@ pub fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, coefficients: [f64; N]) 
     sum
 }
 
+/// The trait's own method is not always inlined.
+#[inline(always)]
+fn from_bits<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
+    bits.bitcast()
+}
+
 /// Adding it to a small number leaves the nearest integer in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
@@ -80,9 +86,9 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 #[inline(always)]
 pub fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     // x = m 2^e with m within a factor of sqrt 2 of 1, and ln m = 2 artanh((m - 1) / (m + 1)).
-    let shifted: u64x8<S> = x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let exponent = f64x8::from_bits((shifted >> 52) + ROUNDER.to_bits()) - (ROUNDER + 1023.0);
-    let m = f64x8::from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
+    let shifted: u64x8<S> = x.bitcast::<u64x8<S>>() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let exponent = from_bits((shifted >> 52) + ROUNDER.to_bits()) - (ROUNDER + 1023.0);
+    let m = from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
     let z = (m - 1.0) / (m + 1.0);
     let series = const {
         let (mut series, mut at) = ([0.0; 10], 0);
@@ -106,7 +112,7 @@ pub fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
         }
         series
     };
-    polynomial(x - (halvings - ROUNDER) * LN_2, series) * f64x8::from_bits((halvings.to_bits() + 1023) << 52)
+    polynomial(x - (halvings - ROUNDER) * LN_2, series) * from_bits((halvings.bitcast::<u64x8<S>>() + 1023) << 52)
 }
 
 #[cfg(test)]

@@ -189,6 +189,42 @@ impl<'a> Collector<'a> {
         }
     }
 
+    /// Offers each row at its distance, and says how many were out of reach.
+    #[inline]
+    pub fn offer_all(&mut self, rows: &[Row], distances: &[f64]) -> usize {
+        let (distances, Goal { limit, counting, mask, positions, .. }) = (&distances[..rows.len()], self.goal);
+        let (len, mut missed) = (self.hits.len(), 0);
+        // Where no limit or charge falls due before the last, the hits are only appended.
+        let fits = len + rows.len() <= limit.unwrap_or(usize::MAX) && len % CHARGE + rows.len() < CHARGE;
+        if !fits || counting || mask.is_some() || !positions.is_one_each() {
+            for at in 0..rows.len() {
+                missed += usize::from(distances[at] > self.reach);
+                self.offer(rows[at], distances[at]);
+            }
+            return missed;
+        }
+        let entries = positions.entries();
+        for at in 0..rows.len() {
+            let key = Key::new(distances[at], entries[rows[at] as usize]);
+            if key >= self.bound {
+                missed += 1;
+            } else if key.position() != self.excluded.0 {
+                self.hits.push(key);
+            }
+        }
+        if limit == Some(self.hits.len()) {
+            self.fill();
+        }
+        missed
+    }
+
+    /// The limit has just been reached.
+    #[inline]
+    fn fill(&mut self) {
+        sort(&mut self.hits);
+        self.tighten(self.hits[self.hits.len() - 1].min(self.bound));
+    }
+
     #[inline]
     fn admit(&mut self, row: Row, distance: f64) {
         if self.counts_all_rows() {
@@ -209,41 +245,28 @@ impl<'a> Collector<'a> {
     fn keep(&mut self, key: Key) {
         match self.goal.limit {
             None if self.goal.counting => self.counted += 1,
-            None => self.push(key),
-            Some(limit @ ..=SORTED_UP_TO) => {
-                if self.hits.len() < limit {
-                    self.hits.push(key);
-                }
-                let mut at = self.hits.len() - 1;
-                while at > 0 && self.hits[at - 1] > key {
-                    self.hits[at] = self.hits[at - 1];
-                    at -= 1;
-                }
-                self.hits[at] = key;
-                if self.hits.len() == limit {
-                    self.tighten(self.hits[limit - 1]);
+            Some(limit) if self.hits.len() == limit => self.replace_farthest(key),
+            limit => {
+                self.push(key);
+                if limit == Some(self.hits.len()) {
+                    self.fill();
                 }
             }
-            Some(limit) => self.keep_in_heap(key, limit),
         }
     }
 
-    fn keep_in_heap(&mut self, key: Key, limit: usize) {
-        if self.hits.len() < limit {
-            self.push(key);
-            if self.hits.len() == limit {
-                self.tighten(self.hits.iter().copied().max().unwrap_or(key).min(self.bound));
-            }
-            return;
+    /// Full hits are kept in order if they are few, and otherwise become a heap.
+    #[inline]
+    fn replace_farthest(&mut self, key: Key) {
+        let last = self.hits.len() - 1;
+        if last < SORTED_UP_TO {
+            insert(&mut self.hits, last, key);
+            return self.tighten(self.hits[last]);
         }
-        // Not before it is needed, as hits often come in order.
         if !std::mem::replace(&mut self.is_heap, true) {
-            for at in (0..limit / 2).rev() {
-                let key = self.hits[at];
-                sift_down(&mut self.hits, at, key);
-            }
+            self.hits.reverse();
         }
-        sift_down(&mut self.hits, 0, key);
+        sift_down(&mut self.hits, key);
         self.tighten(self.hits[0].min(self.bound));
     }
 
@@ -264,7 +287,9 @@ impl<'a> Collector<'a> {
     /// Ends the query, and gives its hits in order.
     #[inline]
     pub fn finish(&mut self) -> &[Key] {
-        if self.goal.limit.is_none_or(|limit| limit > SORTED_UP_TO) {
+        if self.is_heap {
+            self.hits.sort_unstable();
+        } else if self.goal.limit != Some(self.hits.len()) {
             sort(&mut self.hits);
         }
         &self.hits
@@ -287,22 +312,28 @@ impl<'a> Collector<'a> {
 fn sort(hits: &mut [Key]) {
     let mut moves = 0;
     for next in 1..hits.len() {
-        let (key, mut at) = (hits[next], next);
-        if hits[at - 1] <= key {
-            continue;
-        }
-        while at > 0 && hits[at - 1] > key {
-            (hits[at], at) = (hits[at - 1], at - 1);
-        }
-        (hits[at], moves) = (key, moves + next - at);
-        if moves > 2 * next + 16 {
-            return hits.sort_unstable();
+        if hits[next - 1] > hits[next] {
+            moves += next - insert(hits, next, hits[next]);
+            if moves > 2 * next + 16 {
+                return hits.sort_unstable();
+            }
         }
     }
 }
 
-/// Puts `key` in the subtree at `at` of a max-heap, in place of its root.
-fn sift_down(heap: &mut [Key], mut at: usize, key: Key) {
+/// Puts `key` among the ordered hits before `at`, overwriting the one there. Gives its place.
+#[inline(always)]
+fn insert(hits: &mut [Key], mut at: usize, key: Key) -> usize {
+    while at > 0 && hits[at - 1] > key {
+        (hits[at], at) = (hits[at - 1], at - 1);
+    }
+    hits[at] = key;
+    at
+}
+
+/// Puts `key` in a max-heap, in place of its root.
+fn sift_down(heap: &mut [Key], key: Key) {
+    let mut at = 0;
     while 2 * at + 1 < heap.len() {
         let left = 2 * at + 1;
         let child = left + usize::from(heap.get(left + 1).is_some_and(|right| *right > heap[left]));

@@ -30,6 +30,9 @@ pub trait Judge {
     /// Every row whose point is this near is within `reach`. Negative if nothing can be said.
     fn sure_radius(&self, slot: usize, reach: f64) -> f64;
 
+    /// Whether points are as far apart as [`Self::radius`] says, and not only at most as far.
+    fn is_faithful(&self) -> bool;
+
     /// The part of a radius that only allows for rounding.
     fn blur(&self, slot: usize) -> f64;
 

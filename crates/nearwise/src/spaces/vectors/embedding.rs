@@ -201,10 +201,13 @@ impl Embedding {
         self.image_radius(anchor, reach) * self.scale * (1.0 + 1e-7 + self.error) + self.blur(anchor)
     }
 
+    pub fn is_faithful(&self) -> bool {
+        self.formula.period.is_empty() && !matches!(self.formula.metric, Minkowski(_) | JensenShannon)
+    }
+
     /// Where the map is exact, [`Self::image_radius`] is too great by less than one part in 100,000, unless tiny.
     pub fn sure_radius(&self, anchor: Anchor, reach: f64) -> f64 {
-        let is_exact = self.formula.period.is_empty()
-            && !matches!(self.formula.metric, Minkowski(_) | InnerProduct | JensenShannon);
+        let is_exact = self.is_faithful() && self.formula.metric != InnerProduct;
         // Capped, so that no point within it was clamped.
         let radius = (self.image_radius(anchor, reach) - 1e-140) * self.scale * (1.0 - 2e-5);
         if is_exact { radius.min(FARTHEST / 2.0 - anchor.size) - self.blur(anchor) } else { -1.0 }

@@ -4,12 +4,16 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::VectorMetric::{self, *};
 use super::places::EARTH_RADIUS;
-use crate::kernel::dispatch;
-use crate::kernel::reals::{Vector, exp, fold, ln, polynomial};
-use crate::store::Array;
+use super::rows::Rows;
+use crate::kernel::reals::{Floats, Vector, exp, fold, ln, polynomial};
+use crate::kernel::{SetBits, dispatch, low_bits};
+use crate::store::{Array, Row};
 
 /// A sum of powers outside this range may have lost terms to underflow, or be near overflow.
 const SAFE: std::ops::Range<f64> = 1e-280..1e305;
+
+/// The square of a chord below which a series gives the angle.
+const SMALL_CHORD: f64 = 1.0 / 256.0;
 
 /// A metric over rows of one width.
 #[derive(Clone)]
@@ -27,7 +31,55 @@ pub fn wrapped<S: Simd>(difference: f64x8<S>, period: f64x8<S>) -> f64x8<S> {
     gap.min((gap - period).abs()).min((gap - (period + period)).abs())
 }
 
+/// The series of `2 asin(chord / 2)`, whose next term is below the last digit.
+#[inline(always)]
+fn small_angles<S: Simd>(squares: f64x8<S>) -> f64x8<S> {
+    squares.sqrt() * polynomial(squares, [1.0, 1.0 / 24.0, 3.0 / 640.0, 5.0 / 7168.0, 35.0 / 294_912.0])
+}
+
+/// The squared distances to rows of two or three columns, added in the order of `reduce_sum`.
+#[inline(always)]
+fn narrow_squares<T: Copy + Into<f64>>(
+    query: &[f64; 8],
+    width: usize,
+    values: &[T],
+    rows: &[Row],
+    out: &mut [f64; 16],
+) {
+    let square = |row: &[T], column: usize| (query[column] - row[column].into()) * (query[column] - row[column].into());
+    for at in 0..rows.len().min(16) {
+        let row = &values[rows[at] as usize * width..];
+        out[at] = if width == 3 { square(row, 2) + square(row, 0) } else { square(row, 0) } + square(row, 1);
+    }
+}
+
 impl Formula {
+    /// The distances to up to sixteen rows, which are the same bits as [`Self::distance`] gives.
+    #[inline(always)]
+    pub fn distances<S: Simd>(&self, simd: S, query: Vector, items: &Rows, rows: &[Row], out: &mut [f64; 16]) {
+        let mut unknown = low_bits(rows.len());
+        // In few dimensions a row would fill little of a vector, so eight rows share one.
+        if matches!((self.metric, self.width), (Euclidean | Haversine, 2 | 3)) && self.period.is_empty() {
+            let point = query.load(simd, 0, self.width).to_array();
+            match items.matrix.onwards(0) {
+                Floats::Single(values) => narrow_squares(&point, self.width, values, rows, out),
+                Floats::Double(values) => narrow_squares(&point, self.width, values, rows, out),
+            }
+            for half in 0..rows.len().div_ceil(8).min(2) {
+                let squares = f64x8::from_slice(simd, &out[8 * half..][..8]);
+                let (known, distances) = match self.metric {
+                    Euclidean => (squares.simd_ge(SAFE.start), squares.sqrt()),
+                    _ => (squares.simd_lt(SMALL_CHORD), small_angles(squares) * EARTH_RADIUS),
+                };
+                distances.store_slice(&mut out[8 * half..][..8]);
+                unknown &= !(known.to_bitmask() << (8 * half));
+            }
+        }
+        for at in SetBits(unknown) {
+            out[at % 16] = self.distance(simd, self.metric, query, items.vector(rows[at]));
+        }
+    }
+
     /// More than the relative and the absolute error of a distance.
     pub fn errors(&self) -> (f64, f64) {
         let periods: f64 = self.period.iter().filter(|period| period.is_finite()).sum();
@@ -82,10 +134,8 @@ impl Formula {
     /// Between unit vectors, from the square of their chord. The arc cosine would lose half the digits at both ends.
     #[inline(always)]
     fn angle<S: Simd>(&self, simd: S, square: f64, a: Vector, b: Vector) -> f64 {
-        if square < 1.0 / 256.0 {
-            // The series of `2 asin(chord / 2)`, whose next term is below the last digit.
-            let rest = 1.0 / 24.0 + square * (3.0 / 640.0 + square * (5.0 / 7168.0 + square * (35.0 / 294_912.0)));
-            return square.sqrt() * (1.0 + square * rest);
+        if square < SMALL_CHORD {
+            return small_angles(f64x8::splat(simd, square))[0];
         }
         let opposite = fold!(simd, self.width, |sum, at, x = a, y = b| sum + (x + y) * (x + y)).reduce_sum();
         2.0 * libm::atan2(square.sqrt(), opposite.sqrt())

@@ -52,11 +52,10 @@ impl VectorSearcher {
         out: &mut [Collector],
         cx: &Context,
     ) -> Result<Vec<usize>> {
-        let may_give_up = slots.len() >= float_scan::FEWEST;
         let mut rest = slots.split_off(if slots.len() > 16 * SCOUTS { SCOUTS } else { slots.len() });
-        let mut left = sketch.search(tile, &slots, may_give_up, out, cx)?;
+        let mut left = sketch.search(tile, &slots, out, cx)?;
         if !rest.is_empty() && 2 * left.len() <= slots.len() {
-            rest = sketch.search(tile, &rest, true, out, cx)?;
+            rest = sketch.search(tile, &rest, out, cx)?;
         }
         left.extend(rest);
         left.iter().for_each(|&slot| out[slot].restart());

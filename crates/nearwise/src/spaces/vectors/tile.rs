@@ -2,7 +2,6 @@
 
 use fearless_simd::Level;
 
-use super::VectorMetric::{Euclidean, Haversine};
 use super::embedding::{Anchor, Embedding};
 use super::formula::Formula;
 use super::rows::Rows;
@@ -82,6 +81,10 @@ impl Judge for Tile<'_> {
         self.placed.embedding.sure_radius(self.anchors[slot], reach)
     }
 
+    fn is_faithful(&self) -> bool {
+        self.placed.embedding.is_faithful()
+    }
+
     fn blur(&self, slot: usize) -> f64 {
         self.placed.embedding.blur(self.anchors[slot])
     }
@@ -104,24 +107,11 @@ pub fn offer(level: Level, formula: &Formula, query: Vector, items: &Rows, rows:
     let (mut distances, mut missed) = ([0.0; 16], 0);
     for rows in rows.chunks(distances.len()) {
         // All are measured before any is offered, so that their cache misses overlap.
-        macro_rules! measure {
-            ($metric:expr) => {
-                dispatch!(level, simd => for (distance, &row) in distances.iter_mut().zip(rows) {
-                    prefetch(simd, out.positions().entries(), row as usize);
-                    *distance = formula.distance(simd, $metric, query, items.vector(row));
-                })
-            };
-        }
-        // The metrics of few dimensions, where a branch costs as much as a distance, get loops of their own.
-        match formula.metric {
-            Euclidean => measure!(Euclidean),
-            Haversine => measure!(Haversine),
-            metric => measure!(metric),
-        }
-        for (&row, &distance) in rows.iter().zip(&distances) {
-            missed += usize::from(distance > out.reach());
-            out.offer(row, distance);
-        }
+        dispatch!(level, simd => {
+            prefetch(simd, out.positions().entries(), rows[0] as usize);
+            formula.distances(simd, query, items, rows, &mut distances);
+        });
+        missed += out.offer_all(rows, &distances);
     }
     missed
 }

@@ -127,12 +127,12 @@ impl BoxTree {
     #[inline(always)]
     fn children<S: Simd>(&self, simd: S, shape: Shape, point: &[f32], depth: usize, node: usize) -> u32x16<S> {
         let measures = shape.norm.to_boxes(simd, point, self.node(shape, depth, node));
-        (measures.to_bits() & !15) | u32x16::load_array(simd, LANES)
+        (measures.bitcast::<u32x16<S>>() & !15) | u32x16::load_array(simd, LANES)
     }
 
     #[inline(always)]
     fn block<S: Simd>(&self, simd: S, shape: Shape, point: &[f32], block: usize) -> u32x16<S> {
-        shape.norm.to_points(simd, point, &self.blocks[block * shape.width..][..shape.width]).to_bits()
+        shape.norm.to_points(simd, point, &self.blocks[block * shape.width..][..shape.width]).bitcast()
     }
 }
 

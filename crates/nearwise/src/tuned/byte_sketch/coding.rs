@@ -38,6 +38,8 @@ pub struct Coding {
     low: Array<f32>,
     resolution: f32,
     extremes: Extremes,
+    /// The share of the rounding errors that is five standard deviations of their effect on a distance.
+    chance: f32,
 }
 
 /// The greatest `e` and `n` of any item.
@@ -93,13 +95,6 @@ impl Cut {
             Norm::Max => first + constant,
         }
     }
-
-    /// Orders the items of one query about as their distances do.
-    #[inline(always)]
-    pub fn estimate(&self, norm: Norm, score: i32, [first, second]: [f32; 2]) -> f32 {
-        let score = (score - self.bias) as f32;
-        if norm == Norm::Two { (first * self.first - score) / second } else { first - score }
-    }
 }
 
 impl Coding {
@@ -114,7 +109,8 @@ impl Coding {
         // Whole steps from the least value, so that data on a grid of its own is not rounded.
         let corner = |&(low, high): &(f64, f64)| (low - ((255.0 - (high - low) * steps) / 2.0).round() / steps) as f32;
         let low = ranges.iter().map(corner).chain(std::iter::repeat(0.0)).take(sample.stride).collect();
-        Self { norm, width: sample.width, low, resolution: steps as f32, extremes: Extremes::default() }
+        let chance = (4.0 / (sample.width as f32).sqrt()).min(1.0);
+        Self { norm, width: sample.width, low, resolution: steps as f32, extremes: Extremes::default(), chance }
     }
 
     pub fn runs(&self) -> usize {
@@ -215,6 +211,26 @@ impl Coding {
         };
         // The last term covers what underflows.
         Summary { resolution: resolution.into(), error: error + SLIP, length, other, sum }
+    }
+
+    /// A distance that an item very probably does not exceed, as rounding errors point in all directions. No proof
+    /// rests on it.
+    #[inline]
+    pub fn likely(&self, query: &Summary, score: i32, [first, second]: [f32; 2]) -> f32 {
+        let (resolution, errors) = (query.resolution as f32, (query.error + self.extremes.error) as f32);
+        let steps = match self.norm {
+            Norm::Two => {
+                let (ratio, length) = (resolution / second, query.length as f32);
+                let square = length * length + ratio * (first * resolution - 2.0 * (score - 128 * query.sum) as f32);
+                square.max(0.0).sqrt() + self.chance * (query.error as f32 + ratio * self.extremes.error as f32)
+            }
+            Norm::One => {
+                let gaps = (query.sum - 2 * score) as f32 + 2.0 * (first + second) + query.other as f32;
+                gaps + self.extremes.error as f32 + self.chance * errors
+            }
+            Norm::Max => errors - score as f32 + query.other as f32,
+        };
+        steps / resolution
     }
 
     pub fn cut(&self, query: &Summary, radius: f64) -> Cut {

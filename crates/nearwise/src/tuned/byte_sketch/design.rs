@@ -68,34 +68,36 @@ impl Design {
         };
         // The nearest of a sample stands for a query's reach before it has met all its neighbours.
         let reaches: Vec<_> = measures(&trial).map(|all| all.into_iter().fold(f32::MAX, f32::min)).collect();
-        let work = |heads: &Points| {
+        let survival = |heads: &Points| {
             let survivors =
                 measures(heads).zip(&reaches).map(|(all, reach)| all.iter().filter(|&m| m <= reach).count());
-            let share = survivors.sum::<usize>() as f64 / (askers * trial.count).max(1) as f64;
-            head_work(heads.width) + share * full_work(width) as f64
+            survivors.sum::<usize>() as f64 / (askers * trial.count).max(1) as f64
         };
 
         // Pools are made for one length, while any leading axes of the other norms serve as they are.
         let learn = |count| learner.axes(count, seed, cx);
         let nested = (norm != Norm::One).then(|| learn(lengths(width).last().unwrap_or(GUIDE))).transpose()?;
         let axes = |count| nested.clone().map_or_else(|| learn(count), Ok);
-        let (mut least, mut best) = (head_work(width), None);
+        let guide = Projection::new(cx.level, norm, &axes(GUIDE)?, GUIDE);
+        // Boxes round whole chunks let far more through than the guide itself.
+        let visited = survival(&guide.apply(cx.level, &trial)).sqrt().max(0.05);
+        let (mut least, mut best) = (visited * head_work(width), None);
         for length in lengths(width).filter(|&length| norm != Norm::One || length.is_power_of_two()) {
-            if head_work(length) >= least {
+            if visited * head_work(length) >= least {
                 break;
             }
             let axes = axes(length)?;
             let (mut crossed, mut heads) = (Vec::new(), Points::padded(length));
             cross(cx.level, None, &axes.blocks(0..length), &trial, &mut crossed);
             heads.set_crossed(&crossed, trial.count);
-            let work = work(&heads);
+            let work = visited * head_work(length) + survival(&heads) * full_work(width) as f64;
             if work < least {
                 (least, best) = (work, Some((axes, heads)));
             }
             cx.poll()?;
         }
 
-        let (guide, whole) = (Projection::new(cx.level, norm, &axes(GUIDE)?, GUIDE), Coding::fit(norm, &trial));
+        let whole = Coding::fit(norm, &trial);
         Ok(match best {
             None => Self { guide, projection: None, head_coding: whole, full_coding: None },
             Some((axes, heads)) => Self {

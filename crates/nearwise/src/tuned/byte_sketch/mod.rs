@@ -7,6 +7,7 @@ mod coding;
 mod design;
 mod projection;
 mod search;
+mod seeker;
 
 use coding::{Coding, Extremes};
 use design::Design;

@@ -168,8 +168,8 @@ fn orthonormalise(axes: &mut Points, cx: &Context) -> Result<()> {
 #[inline(always)]
 fn dot<S: Simd>(simd: S, a: &[[f32; 16]], b: &[[f32; 16]]) -> f32 {
     let mut sums = [f32x16::splat(simd, 0.0); 2];
-    for (a, b) in a.iter().zip(b) {
-        sums = [sums[1], f32x16::load_array_ref(simd, a).mul_add(f32x16::load_array_ref(simd, b), sums[0])];
+    for at in 0..a.len().min(b.len()) {
+        sums = [sums[1], f32x16::load_array_ref(simd, &a[at]).mul_add(f32x16::load_array_ref(simd, &b[at]), sums[0])];
     }
     (sums[0] + sums[1]).reduce_sum()
 }

@@ -2,8 +2,9 @@
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
-use super::coding::{Cut, Summary};
+use super::coding::{Coding, Summary};
 use super::design::full_work;
+use super::seeker::{Candidate, Seeker};
 use super::{ByteSketch, CHUNK, GUIDE, TILE};
 use crate::error::Result;
 use crate::kernel::bytes::{Codes, score_pair, score_tile};
@@ -15,19 +16,6 @@ use crate::tuned::points::Judge;
 
 /// The fewest and the most chunks that a k-NN query visits first, to tighten its reach.
 const SEEDS: (usize, usize) = (4, 64);
-
-/// One query on its way.
-struct Seeker {
-    slot: usize,
-    /// No less than its point's length.
-    length: f64,
-    /// What follows from its reach: the greatest measure to a chunk's box, and the cuts of the head and the full code.
-    ceiling: f32,
-    cuts: [Cut; 2],
-    seeds: Vec<usize>,
-    /// Roughly the cycles spent on rows that the head let through in vain.
-    waste: u64,
-}
 
 /// A row of the current chunk that a query has not ruled out.
 #[derive(Clone, Copy, Default)]
@@ -54,30 +42,38 @@ struct Search<'a, 'c> {
 }
 
 impl ByteSketch {
-    /// Answers the queries in these slots, of which there are at most 65,536. With `may_give_up`, it returns those
-    /// that a float scan would answer sooner, for the caller to restart.
+    /// Answers the queries in these slots, of which there are at most 65,536. It returns those that a float scan
+    /// would answer sooner, for the caller to restart.
+    ///
+    /// Where the points are faithful, a k-NN query guesses its reach from the codes, and measures rows only at the
+    /// end. The collector's reach then proves the guess, or the query runs again without one.
     pub fn search(
         &self,
         judge: &dyn Judge,
         slots: &[usize],
-        may_give_up: bool,
         out: &mut [Collector],
         cx: &Context,
     ) -> Result<Vec<usize>> {
-        let mut search = Search::new(self, judge, slots, out, cx);
-        search.seed()?;
-        let (mut active, mut given_up) = (Vec::from_iter(0..slots.len() as u16), Vec::new());
-        for group in 0..self.rows.len().div_ceil(16 * CHUNK) {
-            if may_give_up {
-                // The allowance is for the start, when the reach is loose.
-                let fair =
-                    float_scan::pair_work(search.width) * ((group + 2) * 16 * CHUNK + self.rows.len() / 8) as f64;
-                let wasteful = active.extract_if(.., |at| search.seekers[*at as usize].waste as f64 > fair);
-                given_up.extend(wasteful.map(|at| slots[at as usize]));
-            }
-            search.sweep(group, &active)?;
+        let (mut given_up, mut misled) = (Vec::new(), Vec::new());
+        Search::new(self, judge, slots, judge.is_faithful(), out, cx).run(&mut given_up, &mut misled)?;
+        if !misled.is_empty() {
+            misled.iter().for_each(|&slot| out[slot].restart());
+            Search::new(self, judge, &misled, false, out, cx).run(&mut given_up, &mut Vec::new())?;
         }
         Ok(given_up)
+    }
+
+    /// The coding that has the last word before a row is measured, and which of the two it is.
+    fn last_stage(&self) -> (&Coding, usize) {
+        self.full.as_ref().map_or((&self.head.coding, 0), |full| (&full.coding, 1))
+    }
+
+    #[inline]
+    fn note(&self, place: usize) -> [f32; 2] {
+        match &self.full {
+            Some(full) => full.notes[place],
+            None => [self.head.notes[place / 16][0].0[place % 16], self.head.notes[place / 16][1].0[place % 16]],
+        }
     }
 }
 
@@ -86,6 +82,7 @@ impl<'a, 'c> Search<'a, 'c> {
         sketch: &'a ByteSketch,
         judge: &'a dyn Judge,
         slots: &[usize],
+        guesses: bool,
         out: &'a mut [Collector<'c>],
         cx: &'a Context<'a>,
     ) -> Self {
@@ -100,7 +97,8 @@ impl<'a, 'c> Search<'a, 'c> {
                 sums = norm.add(sums, f32x16::load_array_ref(simd, part));
             }
             let length = norm.total(sums) * (1.0 + rounding(width)) + 1e-15;
-            seekers.push(Seeker { slot, length, ceiling: 0.0, cuts: Default::default(), seeds: Vec::new(), waste: 0 });
+            let guessed = out[slot].rows_wanted().filter(|_| guesses).unwrap_or(0);
+            seekers.push(Seeker { slot, length, guessed, ..Seeker::default() });
         });
         let projected = head.projection.as_ref().map(|projection| projection.apply(cx.level, &points));
         let heads = head.coding.encode_queries(cx.level, projected.as_ref().unwrap_or(&points));
@@ -124,9 +122,34 @@ impl<'a, 'c> Search<'a, 'c> {
         search
     }
 
+    fn run(&mut self, given_up: &mut Vec<usize>, misled: &mut Vec<usize>) -> Result<()> {
+        self.seed()?;
+        self.seekers.iter_mut().for_each(|seeker| seeker.waste = 0);
+        let (rows, mut active) = (self.sketch.rows.len(), Vec::from_iter(0..self.seekers.len() as u16));
+        for group in 0..rows.div_ceil(16 * CHUNK) {
+            // The allowance is for the start, when the reach is loose.
+            let fair = float_scan::pair_work(self.width) * (group * 16 * CHUNK + rows / 4) as f64;
+            let is_wasteful = |at: u16| self.seekers[at as usize].waste as f64 > fair;
+            // The float scan is fast only for several queries.
+            if given_up.len() + active.iter().filter(|&&at| is_wasteful(at)).count() >= 2 * float_scan::FEWEST {
+                given_up.extend(active.extract_if(.., |at| is_wasteful(*at)).map(|at| self.seekers[at as usize].slot));
+            }
+            self.sweep(group, &active)?;
+        }
+        for at in active.into_iter().map(usize::from) {
+            self.verify(at);
+            let seeker = &self.seekers[at];
+            if self.judge.radius(seeker.slot, self.out[seeker.slot].reach()) > seeker.guess() {
+                misled.push(seeker.slot);
+            }
+            self.cx.poll()?;
+        }
+        Ok(())
+    }
+
     fn tighten(&mut self, at: usize) {
         let (seeker, ByteSketch { guide, head, full, .. }) = (&mut self.seekers[at], self.sketch);
-        let radius = self.judge.radius(seeker.slot, self.out[seeker.slot].reach());
+        let radius = self.judge.radius(seeker.slot, self.out[seeker.slot].reach()).min(seeker.guess());
         let (hopeless, radius) = (radius < 0.0, radius.max(0.0));
         seeker.ceiling =
             if hopeless { -1.0 } else { head.coding.norm.ceiling(guide.radius(radius, seeker.length), GUIDE) };
@@ -199,7 +222,7 @@ impl<'a, 'c> Search<'a, 'c> {
             }
         }));
         visitors.iter().for_each(|&at| self.out[self.seekers[at as usize].slot].cost.bins += 1);
-        self.verify(chunk);
+        self.shortlist(chunk);
         self.cx.poll()
     }
 
@@ -235,6 +258,9 @@ impl<'a, 'c> Search<'a, 'c> {
             }
         }
 
+        if passing.as_flattened().iter().fold(0, |any, part| any | part) == 0 {
+            return QUERIES;
+        }
         if self.survivors.len() < self.surviving + QUERIES * CHUNK {
             self.survivors.resize(2 * (self.surviving + QUERIES * CHUNK), Survivor::default());
         }
@@ -272,42 +298,57 @@ impl<'a, 'c> Search<'a, 'c> {
         self.surviving = kept;
     }
 
-    /// Measures the survivors, unless the hits before them have put them out of reach.
-    fn verify(&mut self, chunk: usize) {
-        let (sketch, mut buffer) = (self.sketch, std::mem::take(&mut self.survivors));
-        let (norm, stage, survivors) =
-            (sketch.head.coding.norm, usize::from(sketch.full.is_some()), &mut buffer[..self.surviving]);
-        let place = |survivor: &Survivor| chunk * CHUNK + survivor.place as usize;
-        let note = |place: usize| match &sketch.full {
-            Some(full) => full.notes[place],
-            None => sketch.head.notes[place / 16].each_ref().map(|notes| notes.0[place % 16]),
-        };
-        for own in survivors.chunk_by_mut(|a, b| a.seeker == b.seeker) {
-            let Seeker { slot, cuts, .. } = &self.seekers[own[0].seeker as usize];
-            if let Some(k) = self.out[*slot].rows_wanted().filter(|&k| own.len() > k) {
-                let estimate = |survivor: &Survivor| cuts[stage].estimate(norm, survivor.score, note(place(survivor)));
-                own.select_nth_unstable_by(k, |a, b| estimate(a).total_cmp(&estimate(b)));
+    /// Moves the survivors to their queries' shortlists, after letting them lower the guesses.
+    fn shortlist(&mut self, chunk: usize) {
+        let (sketch, buffer) = (self.sketch, std::mem::take(&mut self.survivors));
+        let (coding, stage) = sketch.last_stage();
+        for own in buffer[..self.surviving].chunk_by(|a, b| a.seeker == b.seeker) {
+            let at = own[0].seeker as usize;
+            let (seeker, summary) = (&mut self.seekers[at], &self.summaries[stage][at]);
+            let (out, start, guess) = (&self.out[seeker.slot], seeker.shortlist.len(), seeker.guess());
+            for survivor in own {
+                let (place, score) = (chunk * CHUNK + survivor.place as usize, survivor.score);
+                let (row, note) = (sketch.rows[place], sketch.note(place));
+                if !out.is_masked() || out.unmasked(row, 1) == 1 {
+                    let likely = coding.likely(summary, score, note);
+                    seeker.shortlist.push(Candidate { likely, row, score, note });
+                    seeker.note_likely(likely);
+                }
+            }
+            if seeker.guess() < guess {
+                self.tighten(at);
+                let seeker = &mut self.seekers[at];
+                let out_of_reach = |candidate: &mut Candidate| !candidate.passes(&seeker.cuts[stage], coding.norm);
+                seeker.shortlist.extract_if(start.., out_of_reach).for_each(drop);
+            }
+            if self.seekers[at].shortlist.len() > 8 * self.seekers[at].guessed {
+                self.verify(at);
             }
         }
-        let passes = |seekers: &[Seeker], survivor: &Survivor| {
-            let cut = &seekers[survivor.seeker as usize].cuts[stage];
-            dispatch!(fearless_simd::Level::baseline(), simd => cut.passes_one(simd, norm, survivor.score, note(place(survivor))))
-        };
-        for (turn, survivor) in survivors.iter().enumerate() {
-            if !passes(&self.seekers, survivor) {
+        self.survivors = buffer;
+    }
+
+    /// Measures a query's shortlist, the likeliest first, as far as it stays within reach.
+    fn verify(&mut self, at: usize) {
+        let ((coding, stage), slot) = (self.sketch.last_stage(), self.seekers[at].slot);
+        let mut list = std::mem::take(&mut self.seekers[at].shortlist);
+        if self.out[slot].limit().is_some() {
+            list.retain(|candidate| candidate.passes(&self.seekers[at].cuts[stage], coding.norm));
+            list.sort_unstable_by_key(|candidate| candidate.likely.to_bits());
+        }
+        for (turn, candidate) in list.iter().enumerate() {
+            if !candidate.passes(&self.seekers[at].cuts[stage], coding.norm) {
                 continue;
             }
-            if let Some(next) = survivors.get(turn + 1).filter(|next| passes(&self.seekers, next)) {
-                self.judge.warm(sketch.rows[place(next)]);
-            }
-            let (at, slot) = (survivor.seeker as usize, self.seekers[survivor.seeker as usize].slot);
+            list.get(turn + 1).inspect(|next| self.judge.warm(next.row));
             let reach = self.out[slot].reach();
-            let missed = self.judge.offer(slot, &[sketch.rows[place(survivor)]], &mut self.out[slot]);
+            let missed = self.judge.offer(slot, &[candidate.row], &mut self.out[slot]);
             self.seekers[at].waste += missed as u64 * float_scan::exact_work(self.width);
             if self.out[slot].reach() < reach {
                 self.tighten(at);
             }
         }
-        self.survivors = buffer;
+        list.clear();
+        self.seekers[at].shortlist = list;
     }
 }

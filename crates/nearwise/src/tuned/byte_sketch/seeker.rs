@@ -1,0 +1,60 @@
+//! One query on its way through the sketch.
+
+use std::collections::BinaryHeap;
+
+use super::coding::Cut;
+use crate::kernel::dispatch;
+use crate::kernel::floats::Norm;
+use crate::store::Row;
+
+#[derive(Default)]
+pub struct Seeker {
+    pub slot: usize,
+    /// No less than its point's length.
+    pub length: f64,
+    /// What follows from its radius: the greatest measure to a chunk's box, and the cuts of the head and the full code.
+    pub ceiling: f32,
+    pub cuts: [Cut; 2],
+    /// The chunks that it visited first.
+    pub seeds: Vec<usize>,
+    /// Roughly the cycles spent on rows that were let through in vain.
+    pub waste: u64,
+    /// The rows that are still to be measured.
+    pub shortlist: Vec<Candidate>,
+    /// The rows that its guess must hold; 0 if it does not guess.
+    pub guessed: usize,
+    /// The bits of the least likely distances so far.
+    pub least: BinaryHeap<u32>,
+}
+
+pub struct Candidate {
+    pub likely: f32,
+    pub row: Row,
+    pub score: i32,
+    pub note: [f32; 2],
+}
+
+impl Seeker {
+    /// A radius that very probably holds the answer.
+    #[inline]
+    pub fn guess(&self) -> f64 {
+        let farthest = self.least.peek().filter(|_| self.least.len() == self.guessed);
+        farthest.map_or(f64::INFINITY, |&bits| f32::from_bits(bits).into())
+    }
+
+    #[inline]
+    pub fn note_likely(&mut self, likely: f32) {
+        if self.least.len() < self.guessed {
+            self.least.push(likely.to_bits());
+        } else if let Some(mut farthest) = self.least.peek_mut().filter(|farthest| likely.to_bits() < **farthest) {
+            *farthest = likely.to_bits();
+        }
+    }
+}
+
+impl Candidate {
+    #[inline]
+    pub fn passes(&self, cut: &Cut, norm: Norm) -> bool {
+        dispatch!(fearless_simd::Level::baseline(), simd => cut.passes_one(simd, norm, self.score, self.note))
+    }
+}
