@@ -1,5 +1,6 @@
 //! The `nearwise` command.
 
+mod arguments;
 mod commands;
 mod progress;
 mod readers;
@@ -23,7 +24,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let outcome = match Command::parse_from(arguments::shielded(&Command::command())) {
         Command::Search(search) => search.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

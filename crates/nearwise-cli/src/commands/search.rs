@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use nearwise::any::{AnyIndex, Items, Queries};
+use nearwise::any::{AnyIndex, Items, Metric, Queries};
 use nearwise::{EachItem, Error, Flaw, Found, Request};
 
 use super::indexing::{Indexing, build};
-use super::measuring::Measuring;
+use super::measuring::{Measuring, Radius};
+use crate::arguments::unshield;
 use crate::progress::Bar;
-use crate::readers::{Input, Origin, Reading, is_standard_input};
+use crate::readers::{Input, Origin, Reading};
 use crate::terminal::{counted, note};
-use crate::usage;
 use crate::writers::{Cell, Writer, Writing};
 
 const DEFAULT_K: usize = 10;
@@ -26,19 +26,20 @@ const BATCH_BYTES: usize = 256 << 20;
 /// Prints query, rank, position, item and distance. A position is the item's row, counted from 0.
 #[derive(clap::Args)]
 pub struct Search {
-    /// A file with one string on each line, gzipped or not; - is standard input
+    /// Lines, CSV, TSV, .npy or .fvecs, gzipped or not; - is standard input
     data: PathBuf,
-    /// What to search for [default: each item of DATA, which then leaves itself out]
+    /// Strings, vectors as 1.5,2,3 or places as lat,lon [default: each item of DATA, which leaves itself out]
+    #[arg(value_parser = unshield)]
     query: Vec<String>,
-    /// Read the queries from a file like DATA
+    /// Read the queries from a file, with the same options as DATA
     #[arg(long, value_name = "FILE", conflicts_with = "query")]
     queries: Option<PathBuf>,
     /// The most hits for a query [default: 10, or with a threshold all]
     #[arg(short, visible_alias = "limit", long = "k", value_name = "N")]
     k: Option<NonZero<usize>>,
-    /// Find the items at or within this distance
-    #[arg(short, long, value_name = "DISTANCE", group = "threshold", allow_negative_numbers = true)]
-    radius: Option<f64>,
+    /// Find the items at or within this distance; for places kilometres, or a length such as 500m
+    #[arg(short, long, value_name = "DISTANCE", group = "threshold", allow_hyphen_values = true)]
+    radius: Option<Radius>,
     /// Find the items at or above this similarity
     #[arg(long, value_name = "SIMILARITY", group = "threshold", allow_negative_numbers = true)]
     min_similarity: Option<f64>,
@@ -73,24 +74,18 @@ struct Tally {
 impl Search {
     pub fn run(&self) -> Result<()> {
         let inputs: Vec<_> = [Some(&*self.data), self.queries.as_deref()].into_iter().flatten().collect();
-        if inputs.len() > 1 && inputs.iter().all(|path| is_standard_input(path)) {
-            return Err(usage("standard input can hold the data or the queries, not both"));
-        }
         let builder = self.indexing.builder()?;
         let mut writer = self.writing.open(&["query", "rank", "position", "item", "distance"], &inputs)?;
 
-        let data = self.reading.read(&self.data)?;
-        let queries = match &self.queries {
-            Some(path) => Some(self.reading.read(path)?),
-            None if self.query.is_empty() => None,
-            None => Some(self.reading.read_arguments(&self.query)),
-        };
+        let (data, queries) =
+            self.reading.read((&self.data, self.queries.as_deref()), &self.query, self.measuring.kind()?)?;
         let metric = self.measuring.metric(&data.items, self.min_similarity.is_some())?;
+        let request = self.request(&metric)?;
         let count = queries.as_ref().unwrap_or(&data).items.len();
         let (index, origin) = build(data, &metric, builder.expected_queries(count))?;
 
         let (given, asker) = queries.as_ref().map_or((None, &origin), |Input { items, origin }| (Some(items), origin));
-        let tally = self.answer(&index, (given, count), asker, |found, first| {
+        let tally = answer(&index, &request, (given, count), asker, |found, first| {
             write(found, first, (asker, &origin), index.is_integer(), &mut writer)
         })?;
         writer.finish()?;
@@ -101,49 +96,48 @@ impl Search {
         Ok(())
     }
 
-    fn request(&self) -> Request<'_> {
+    fn request(&self, metric: &Metric) -> Result<Request<'_>> {
         let request = match (self.radius, self.min_similarity) {
-            (Some(radius), _) => Request::within(radius),
+            (Some(radius), _) => Request::within(radius.under(metric)?),
             (_, Some(similarity)) => Request::min_similarity(similarity),
             _ => Request::knn(DEFAULT_K),
         };
         let request = self.k.map(NonZero::get).into_iter().fold(request, Request::limit);
-        request.strict(self.strict).include_self(self.include_self).invalid(self.indexing.invalid())
+        Ok(request.strict(self.strict).include_self(self.include_self).invalid(self.indexing.invalid()))
     }
+}
 
-    /// Streams the answer in batches, which shrink while their hits are too many.
-    fn answer(
-        &self,
-        index: &AnyIndex,
-        (given, count): (Option<&Items>, usize),
-        asker: &Origin,
-        mut emit: impl FnMut(&Found, usize) -> Result<()>,
-    ) -> Result<Tally> {
-        let (bar, mut tally) = (Bar::new("searching", count), Tally::default());
-        let (mut first, mut size) = (0, BATCH);
-        loop {
-            let rows = first..count.min(first + size);
-            let queries =
-                given.map_or(Queries::Each(EachItem::among(rows.clone())), |all| all.slice(rows.clone()).into());
-            let (began, watcher) = (Instant::now(), bar.watcher(first));
-            let allowed = if rows.len() > 1 { BATCH_BYTES } else { usize::MAX };
-            let found = match index.search(queries, &self.request().max_result_bytes(allowed).watch(&watcher)) {
-                Err(Error::TooLarge { .. }) if rows.len() > 1 => {
-                    size = rows.len().div_ceil(8);
-                    continue;
-                }
-                outcome => outcome.map_err(|error| asker.explain(error, first))?,
-            };
-            tally.seconds += began.elapsed().as_secs_f64();
-            tally.queries += found.query_count() - found.skipped.len();
-            tally.hits += found.positions.len();
-            tally.evaluations += found.costs.iter().map(|cost| cost.evaluations).sum::<u64>();
-            tally.skipped.extend(found.skipped.iter().map(|flaw| Flaw { row: first + flaw.row, ..flaw.clone() }));
-            bar.aside(|| emit(&found, first))?;
-            first = rows.end;
-            if first == count {
-                return Ok(tally);
+/// Streams the answer in batches, which shrink while their hits are too many.
+fn answer(
+    index: &AnyIndex,
+    request: &Request,
+    (given, count): (Option<&Items>, usize),
+    asker: &Origin,
+    mut emit: impl FnMut(&Found, usize) -> Result<()>,
+) -> Result<Tally> {
+    let (bar, mut tally) = (Bar::new("searching", count), Tally::default());
+    let (mut first, mut size) = (0, BATCH);
+    loop {
+        let rows = first..count.min(first + size);
+        let queries = given.map_or(Queries::Each(EachItem::among(rows.clone())), |all| all.slice(rows.clone()).into());
+        let (began, watcher) = (Instant::now(), bar.watcher(first));
+        let allowed = if rows.len() > 1 { BATCH_BYTES } else { usize::MAX };
+        let found = match index.search(queries, &request.clone().max_result_bytes(allowed).watch(&watcher)) {
+            Err(Error::TooLarge { .. }) if rows.len() > 1 => {
+                size = rows.len().div_ceil(8);
+                continue;
             }
+            outcome => outcome.map_err(|error| asker.explain(error, first))?,
+        };
+        tally.seconds += began.elapsed().as_secs_f64();
+        tally.queries += found.query_count() - found.skipped.len();
+        tally.hits += found.positions.len();
+        tally.evaluations += found.costs.iter().map(|cost| cost.evaluations).sum::<u64>();
+        tally.skipped.extend(found.skipped.iter().map(|flaw| Flaw { row: first + flaw.row, ..flaw.clone() }));
+        bar.aside(|| emit(&found, first))?;
+        first = rows.end;
+        if first == count {
+            return Ok(tally);
         }
     }
 }
@@ -156,11 +150,10 @@ fn write(
     out: &mut Writer,
 ) -> Result<()> {
     for query in 0..found.query_count() {
-        let asked = Cell::Text(asker.labels.get(found.queries.as_ref().map_or(first + query, |own| own[query])));
+        let asked = asker.label(found.queries.as_ref().map_or(first + query, |own| own[query]));
         for (rank, hit) in (1..).zip(found.hits(query)) {
             let distance = if integer { Cell::Integer(hit.distance as usize) } else { Cell::Real(hit.distance) };
-            let item = Cell::Text(data.labels.get(hit.position));
-            out.row(&[asked, Cell::Integer(rank), Cell::Integer(hit.position), item, distance])?;
+            out.row(&[asked, Cell::Integer(rank), Cell::Integer(hit.position), data.label(hit.position), distance])?;
         }
     }
     Ok(())

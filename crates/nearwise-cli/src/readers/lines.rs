@@ -1,15 +1,4 @@
-//! A file with one string on each line.
-
-use nearwise::{Flaw, Strings};
-
-/// A blank line is a missing value: it matches nothing, and the lines after it keep their numbers.
-pub fn strings(text: &str) -> Strings {
-    let mut strings = Strings::with_capacity(text.len() / 8, text.len());
-    for line in split(text) {
-        if line.trim_start().is_empty() { strings.push_invalid(Flaw::MISSING) } else { strings.push(line) }
-    }
-    strings
-}
+//! A file with one item on each line.
 
 /// Lines end in LF, CRLF or CR.
 pub fn split(text: &str) -> impl Iterator<Item = &str> {

@@ -1,25 +1,54 @@
 //! From files to items.
+//!
+//! An array is vectors already. Any other format becomes a list or a [`table::Table`], whose text is then read as the
+//! kind of item that the options ask for.
 
+mod delimited;
+mod format;
+mod fvecs;
 mod lines;
+mod list;
+mod npy;
+mod numbers;
+mod origin;
 mod source;
+mod table;
+mod texts;
 
+use std::io::BufRead;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
-use encoding_rs::Encoding;
-use nearwise::any::Items;
-use nearwise::{Flaw, Strings};
+use anyhow::{Context, Result};
+use delimited::Dialect;
+use encoding_rs::{Encoding, UTF_8};
+use format::Format;
+use nearwise::Strings;
+use nearwise::any::{Items, Kind};
+use origin::Numbering;
+pub use origin::Origin;
 pub use source::is_standard_input;
+use table::Selection;
 
-use crate::terminal::{counted, note};
+use crate::terminal::{note, quoted};
+use crate::usage;
 
 /// How to read the data and the queries.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// The encoding of text files without a byte-order mark, such as windows-1252 or shift_jis
-    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = encoding)]
-    encoding: &'static Encoding,
+    /// The format of standard input and of files with unknown extensions; if there are none, of every file
+    #[arg(long, value_name = "FORMAT")]
+    input_format: Option<Format>,
+    /// The encoding of text files without a byte-order mark, such as windows-1252 or shift_jis [default: utf-8]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+    /// Compare text without the spaces around it
+    #[arg(long)]
+    trim: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    dialect: Dialect,
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding> {
@@ -34,55 +63,152 @@ pub struct Input {
     pub origin: Origin,
 }
 
-/// How to speak of an input's rows.
-pub struct Origin {
-    pub name: String,
-    /// What a row is called in messages.
-    unit: &'static str,
-    /// What is printed for each row.
-    pub labels: Strings,
+/// What the rows of an input must be.
+#[derive(Clone, Copy)]
+struct Shape {
+    kind: Kind,
+    /// Of vectors, once it is known.
+    width: Option<usize>,
+}
+
+impl Shape {
+    fn of(items: &Items) -> Self {
+        match items {
+            Items::Text(_) => Self { kind: Kind::Text, width: None },
+            Items::Vectors(matrix) => Self { kind: Kind::Vectors, width: Some(matrix.width()) },
+            Items::Places(_) => Self { kind: Kind::Places, width: None },
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Role<'a> {
+    Data,
+    /// Queries take the data's shape, and if that was a table, the columns of the same names.
+    Queries {
+        shape: Shape,
+        columns: &'a [String],
+    },
+}
+
+impl<'a> Role<'a> {
+    fn columns(self) -> &'a [String] {
+        if let Self::Queries { columns, .. } = self { columns } else { &[] }
+    }
+}
+
+/// The reading of one command's inputs. An option must apply to at least one of them.
+struct Reader<'a> {
+    options: &'a Reading,
+    /// What the options say of the data.
+    kind: Option<Kind>,
+    all_extensions_known: bool,
+    met_text: bool,
+    met_table: bool,
 }
 
 impl Reading {
-    pub fn read(&self, path: &Path) -> Result<Input> {
+    /// The data and the queries, which come from a file or else from `arguments`. `measured` is the metric's kind.
+    pub fn read(
+        &self,
+        (data, queries): (&Path, Option<&Path>),
+        arguments: &[String],
+        measured: Option<Kind>,
+    ) -> Result<(Input, Option<Input>)> {
+        if is_standard_input(data) && queries.is_some_and(is_standard_input) {
+            return Err(usage("standard input can hold the data or the queries, not both"));
+        }
+        let all_extensions_known = queries.into_iter().chain([data]).all(|path| Format::of_name(path).is_some());
+        let kind = self.selection.kind(measured)?;
+        let mut reader = Reader { options: self, kind, all_extensions_known, met_text: false, met_table: false };
+        let data = reader.file(data, Role::Data)?;
+        let shape = Shape::of(&data.items);
+        let columns = if reader.met_table { &data.origin.columns[..] } else { &[] };
+        let queries = match queries {
+            Some(path) => Some(reader.file(path, Role::Queries { shape, columns })?),
+            None if arguments.is_empty() => None,
+            None => Some(self.arguments(arguments, shape)?),
+        };
+        reader.check_options(shape.kind)?;
+        Ok((data, queries))
+    }
+
+    fn arguments(&self, arguments: &[String], shape: Shape) -> Result<Input> {
+        let is_file = |path: &Path| Format::of_name(path).is_some() && path.is_file();
+        if let Some(file) = arguments.iter().find(|argument| is_file(argument.as_ref())) {
+            note(format!("{} is taken as a query; --queries reads a file of them", quoted(file)));
+        }
+        list::read(arguments.into(), shape, self.trim, Origin::new("the command line", Numbering::new("query", 1)))
+    }
+
+    fn table_option(&self) -> Option<&'static str> {
+        self.selection.given().or(self.dialect.given())
+    }
+}
+
+impl Reader<'_> {
+    fn file(&mut self, path: &Path, role: Role) -> Result<Input> {
         let name = if is_standard_input(path) { "standard input".into() } else { path.display().to_string() };
-        let text = source::read(path).and_then(|bytes| source::decode(bytes, self.encoding)).context(name.clone())?;
-        Ok(Input::of_strings(lines::strings(&text), name, "line"))
+        let input = self.parse(path, &name, role).with_context(|| name.clone())?;
+        if input.items.is_empty() {
+            note(format!("{name} has no rows"));
+        }
+        Ok(input)
     }
 
-    pub fn read_arguments(&self, arguments: &[String]) -> Input {
-        Input::of_strings(arguments.into(), "the command line".into(), "query")
-    }
-}
-
-impl Input {
-    fn of_strings(strings: Strings, name: String, unit: &'static str) -> Self {
-        Self { items: Items::Text(strings.clone()), origin: Origin { name, unit, labels: strings } }
-    }
-}
-
-impl Origin {
-    /// Puts an error about a row in the words of the file. The call began at row `first`.
-    pub fn explain(&self, error: nearwise::Error, first: usize) -> anyhow::Error {
-        match error {
-            nearwise::Error::Item(flaw) | nearwise::Error::Query(flaw) => {
-                anyhow!("{}: {} (--skip-invalid leaves such rows out)", self.name, self.describe(&flaw, first))
+    fn parse(&mut self, path: &Path, name: &str, role: Role) -> Result<Input> {
+        let mut source = source::open(path)?;
+        let named = Format::of_name(path);
+        let stated = self.options.input_format.filter(|_| named.is_none() || self.all_extensions_known);
+        let format = stated.or(Format::of_head(source.fill_buf()?)?).or(named).unwrap_or(Format::Lines);
+        let is_array = matches!(format, Format::Npy | Format::Fvecs);
+        let shape = match role {
+            Role::Queries { shape, .. } => shape,
+            Role::Data => {
+                Shape { kind: self.kind.unwrap_or(if is_array { Kind::Vectors } else { Kind::Text }), width: None }
             }
-            other => other.into(),
+        };
+        if is_array {
+            if shape.kind != Kind::Vectors {
+                return Err(usage(format!("it holds vectors, not {}", format!("{:?}", shape.kind).to_lowercase())));
+            }
+            let read = if format == Format::Npy { npy::read } else { fvecs::read };
+            let matrix = read(source, shape.width)?;
+            return Ok(Input { items: Items::Vectors(matrix), origin: Origin::new(name, Numbering::new("row", 0)) });
         }
+
+        let Reading { encoding, trim, selection, dialect, .. } = self.options;
+        let (text, mut names) = (source::text(source, encoding.unwrap_or(UTF_8))?, selection.names());
+        names.extend(role.columns().iter().map(String::as_str));
+        self.met_text = true;
+        // Tables are often saved as .txt or piped in, but so are plain lists of queries.
+        let is_table = match role {
+            _ if format != Format::Lines => true,
+            _ if stated.is_some() => false,
+            Role::Data => self.options.table_option().is_some(),
+            Role::Queries { .. } => dialect.recognizes(&text, &names),
+        };
+        if is_table {
+            self.met_table = true;
+            let table = dialect.read(text, name, if format == Format::Csv { b',' } else { b'\t' }, &names)?;
+            return selection.read(&table, name, role, shape.kind, *trim);
+        }
+        let rows = Strings::from(lines::split(&text));
+        drop(text);
+        list::read(rows, shape, *trim, Origin::new(name, Numbering::new("line", 1)))
     }
 
-    fn describe(&self, flaw: &Flaw, first: usize) -> String {
-        format!("{} {}: {}", self.unit, first + flaw.row + 1, flaw.cause)
-    }
-
-    pub fn report_skipped(&self, flaws: &[Flaw]) {
-        let (blank, invalid): (Vec<_>, Vec<_>) = flaws.iter().partition(|flaw| flaw.is_missing());
-        if !blank.is_empty() {
-            note(format!("{}: {} nothing", self.name, counted(blank.len(), "blank row matches", "blank rows match")));
-        }
-        if let Some(first) = invalid.first() {
-            note(format!("{}: {} skipped, first {}", self.name, invalid.len(), self.describe(first, 0)));
+    fn check_options(&self, kind: Kind) -> Result<()> {
+        let Reading { encoding, trim, selection, .. } = self.options;
+        let unused = [
+            (self.options.table_option().filter(|_| !self.met_table), "tables"),
+            (encoding.and(Some("--encoding")).filter(|_| !self.met_text), "text files"),
+            (trim.then_some("--trim").filter(|_| kind != Kind::Text), "text"),
+            (selection.decimal.and(Some("--decimal")).filter(|_| kind == Kind::Text), "numbers"),
+        ];
+        match unused.into_iter().find_map(|(option, inputs)| Some((option?, inputs))) {
+            Some((option, inputs)) => Err(usage(format!("{option} applies only to {inputs}"))),
+            None => Ok(()),
         }
     }
 }

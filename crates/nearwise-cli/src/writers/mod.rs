@@ -8,7 +8,7 @@ mod table;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use sink::Sink;
 
 use crate::terminal::{counted, note};
@@ -102,15 +102,20 @@ impl Writer {
     pub fn row(&mut self, cells: &[Cell]) -> Result<()> {
         self.layout.row(cells, &mut self.pending);
         if self.pending.len() >= 1 << 16 {
-            self.sink.write_all(self.pending.as_bytes())?;
-            self.pending.clear();
+            self.write_pending()?;
         }
+        Ok(())
+    }
+
+    fn write_pending(&mut self) -> Result<()> {
+        self.sink.write_all(self.pending.as_bytes()).context("cannot write the output")?;
+        self.pending.clear();
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
         let guarded = self.layout.finish(&mut self.pending);
-        self.sink.write_all(self.pending.as_bytes())?;
+        self.write_pending()?;
         self.sink.finish()?;
         if guarded > 0 {
             note(format!(

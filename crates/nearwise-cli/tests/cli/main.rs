@@ -1,6 +1,9 @@
 //! The command, run as a user runs it.
 
+mod arrays;
+mod numbers;
 mod output;
+mod tables;
 mod text;
 
 use std::path::PathBuf;
@@ -52,9 +55,15 @@ impl Run {
     }
 
     #[track_caller]
+    fn says(&self, words: &[&str]) -> &Self {
+        words.iter().for_each(|word| assert!(self.err.contains(word), "no {word:?} in {}", self.err));
+        self
+    }
+
+    #[track_caller]
     fn fails(&self, status: i32, words: &[&str]) {
         assert_eq!((self.status, &*self.out), (status, ""), "{}", self.err);
-        words.iter().for_each(|word| assert!(self.err.contains(word), "no {word:?} in {}", self.err));
+        self.says(words);
     }
 }
 

@@ -77,3 +77,12 @@ fn bad_usage_exits_with_2_and_bad_data_with_1() {
     }
     folder.run("search - --queries -").fails(2, &["standard input"]);
 }
+
+#[test]
+fn what_may_be_a_slip_gets_a_warning() {
+    let folder = Folder::with(&[("w.txt", b"b\na \n"), ("empty.txt", b"")]);
+    assert_eq!(folder.run("search w.txt a -r 1").says(&["line 2", "--trim"]).rows(), ["a 1 0 b 1", "a 2 1 a  1"]);
+    assert_eq!(folder.run("search w.txt a -r 0 --trim").rows(), ["a 1 1 a  0"]);
+    assert!(folder.run("search empty.txt a").says(&["empty.txt has no rows"]).rows().is_empty());
+    folder.run("search w.txt empty.txt").says(&["--queries"]);
+}

@@ -1,0 +1,36 @@
+//! Telling the format of an input.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Lines,
+    Csv,
+    Tsv,
+    Npy,
+    Fvecs,
+}
+
+impl Format {
+    pub fn of_name(path: &Path) -> Option<Self> {
+        let name = path.to_string_lossy().to_lowercase();
+        Some(match Path::new(name.trim_end_matches(".gz")).extension()?.to_str()? {
+            "txt" => Self::Lines,
+            "csv" => Self::Csv,
+            "tsv" | "tab" => Self::Tsv,
+            "npy" => Self::Npy,
+            "fvecs" => Self::Fvecs,
+            _ => return None,
+        })
+    }
+
+    /// The format that a file's first bytes prove.
+    pub fn of_head(head: &[u8]) -> Result<Option<Self>> {
+        if head.starts_with(b"PK\x03\x04") {
+            bail!("a zip archive, such as .xlsx or .npz, cannot be read; save one table as CSV or one array as .npy");
+        }
+        Ok(head.starts_with(b"\x93NUMPY").then_some(Self::Npy))
+    }
+}

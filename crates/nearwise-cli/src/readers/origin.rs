@@ -1,0 +1,89 @@
+//! Speaking of an input's rows in the words of its file.
+
+use anyhow::anyhow;
+use nearwise::{Error, Flaw, Strings};
+
+use crate::terminal::{counted, note, quoted};
+use crate::writers::Cell;
+
+pub struct Origin {
+    pub name: String,
+    numbering: Numbering,
+    /// The names of the items' columns. Without them, columns are counted from 0.
+    pub(super) columns: Vec<String>,
+    /// What is printed for each row, in place of its position.
+    labels: Option<Strings>,
+}
+
+/// The number by which a user finds each row.
+#[derive(Clone)]
+pub struct Numbering {
+    unit: &'static str,
+    /// A row and its number, wherever that does not follow from the row before.
+    jumps: Vec<(usize, usize)>,
+}
+
+impl Numbering {
+    pub fn new(unit: &'static str, first: usize) -> Self {
+        Self { unit, jumps: vec![(0, first)] }
+    }
+
+    /// Rows must come in order.
+    pub fn set(&mut self, row: usize, number: usize) {
+        if self.jumps.last().is_none_or(|&(from, first)| first + (row - from) != number) {
+            self.jumps.push((row, number));
+        }
+    }
+
+    fn get(&self, row: usize) -> usize {
+        let (from, first) = self.jumps[self.jumps.partition_point(|jump| jump.0 <= row) - 1];
+        first + (row - from)
+    }
+}
+
+impl Origin {
+    pub(super) fn new(name: &str, numbering: Numbering) -> Self {
+        Self { name: name.into(), numbering, columns: Vec::new(), labels: None }
+    }
+
+    pub(super) fn labelled(self, labels: Strings) -> Self {
+        Self { labels: Some(labels), ..self }
+    }
+
+    pub fn label(&self, row: usize) -> Cell<'_> {
+        self.labels.as_ref().map_or(Cell::Integer(row), |labels| Cell::Text(labels.get(row)))
+    }
+
+    /// Such as "line 7".
+    pub(super) fn place(&self, row: usize) -> String {
+        format!("{} {}", self.numbering.unit, self.numbering.get(row))
+    }
+
+    /// Puts an error about the rows in the words of the file. The call began at row `first`.
+    pub fn explain(&self, error: Error, first: usize) -> anyhow::Error {
+        match error {
+            Error::Item(flaw) | Error::Query(flaw) => {
+                anyhow!("{}: {} (--skip-invalid leaves such rows out)", self.name, self.describe(&flaw, first))
+            }
+            Error::Input(cause) => anyhow!("{}: {cause}", self.name),
+            other => other.into(),
+        }
+    }
+
+    pub(super) fn describe(&self, flaw: &Flaw, first: usize) -> String {
+        let name = |column: usize| self.columns.get(column).map_or_else(|| column.to_string(), |name| quoted(name));
+        let column = flaw.column.map(|column| format!(", column {}", name(column))).unwrap_or_default();
+        format!("{}{column}: {}", self.place(first + flaw.row), flaw.cause)
+    }
+
+    pub fn report_skipped(&self, flaws: &[Flaw]) {
+        let (blank, invalid): (Vec<_>, Vec<_>) = flaws.iter().partition(|flaw| flaw.is_missing());
+        if let Some(first) = blank.first() {
+            let rows = counted(blank.len(), "blank row matches", "blank rows match");
+            note(format!("{}: {rows} nothing, first {}", self.name, self.place(first.row)));
+        }
+        if let Some(first) = invalid.first() {
+            note(format!("{}: {} skipped, first {}", self.name, invalid.len(), self.describe(first, 0)));
+        }
+    }
+}
