@@ -76,9 +76,10 @@ impl Radius {
 }
 
 impl FromStr for Radius {
-    type Err = nearwise::Error;
+    type Err = &'static str;
 
-    fn from_str(text: &str) -> nearwise::Result<Self> {
-        text.parse().map(Self::Plain).or_else(|_| nearwise::kilometres(text).map(Self::Kilometres))
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let radius = text.parse().map(Self::Plain).or_else(|_| nearwise::kilometres(text).map(Self::Kilometres));
+        radius.or(Err("expected a number, or for places a length such as 25km, 500m or 3mi"))
     }
 }

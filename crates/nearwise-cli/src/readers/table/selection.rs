@@ -125,7 +125,10 @@ impl Selection {
 
         columns.extend(header.named().filter(|&column| Some(column) != id));
         match (&columns[..], kind) {
-            (&[only], _) => note(format!("{name}: using --column {}", header.shown(only))),
+            (&[only], _) => note(format!(
+                "{name}: using --column {} (if that is no header, see --header-line and --no-header)",
+                header.shown(only)
+            )),
             (&[first, .., last], Kind::Vectors) => {
                 note(format!(
                     "{name}: using {} columns, {} to {}",
