@@ -41,10 +41,12 @@ impl Columns {
     }
 
     #[inline]
-    fn write(&self, first: usize, hits: impl Iterator<Item = (u32, f64)>) {
-        for ((position, distance), hit) in self.positions[first..].iter().zip(&self.distances[first..]).zip(hits) {
-            position.store(hit.0 as usize, Relaxed);
-            distance.store(hit.1.to_bits(), Relaxed);
+    fn write(&self, first: usize, count: usize, hit: impl Fn(usize) -> (u32, f64)) {
+        let (positions, distances) = (&self.positions[first..][..count], &self.distances[first..][..count]);
+        for at in 0..count {
+            let (position, distance) = hit(at);
+            positions[at].store(position as usize, Relaxed);
+            distances[at].store(distance.to_bits(), Relaxed);
         }
     }
 }
@@ -68,15 +70,15 @@ impl Gathering {
             let (query, Cost { evaluations, nodes, bins }) = (query as usize, collector.cost);
             self.offsets[query + 1].store(collector.count(), Relaxed);
             self.costs[query].iter().zip([evaluations, nodes, bins]).for_each(|(cost, own)| cost.store(own, Relaxed));
-            let hits = collector.finish().iter();
+            let hits = collector.finish();
             if hits.len() > 1 << 12 {
                 cx.poll()?;
             }
             if let Form::Table(width, columns) = &self.form {
-                columns.write(query * width, hits.map(|hit| (hit.position(), hit.distance())));
+                columns.write(query * width, hits.len(), |at| (hits[at].position(), hits[at].distance()));
             } else {
-                positions.extend(hits.clone().map(|hit| hit.position()));
-                distances.extend(hits.map(|hit| hit.distance()));
+                positions.extend(hits.iter().map(|hit| hit.position()));
+                distances.extend(hits.iter().map(|hit| hit.distance()));
             }
         }
         if let (Form::Parts(parts), 1..) = (&self.form, listed) {
@@ -128,10 +130,9 @@ fn join(parts: Vec<Part>, offsets: &[usize], cx: &Context) -> Result<Columns> {
         for query in part.queries.iter().map(|&query| query as usize) {
             let own = start..start + offsets[query + 1] - offsets[query];
             start = own.end;
-            columns.write(
-                offsets[query],
-                part.positions[own.clone()].iter().copied().zip(part.distances[own].iter().copied()),
-            );
+            columns.write(offsets[query], own.len(), |at| {
+                (part.positions[own.start + at], part.distances[own.start + at])
+            });
         }
         Ok(())
     };

@@ -152,12 +152,15 @@ impl Points {
     /// These points in blocks, the last filled up with zeros.
     pub fn blocks(&self, points: impl ExactSizeIterator<Item = usize>) -> Vec<Lanes> {
         let mut blocks = vec![Lanes([0.0; 16]); points.len().div_ceil(16) * self.width];
-        for (place, point) in points.enumerate() {
-            for (column, &x) in blocks[place / 16 * self.width..][..self.width].iter_mut().zip(self.get(point)) {
-                column.0[place % 16] = x;
-            }
-        }
+        self.write_blocks(points, &mut blocks);
         blocks
+    }
+
+    pub fn write_blocks(&self, points: impl Iterator<Item = usize>, blocks: &mut [Lanes]) {
+        for (place, point) in points.enumerate() {
+            let (block, point) = (&mut blocks[place / 16 * self.width..][..self.width], &self.get(point)[..self.width]);
+            (0..self.width).for_each(|axis| block[axis].0[place % 16] = point[axis]);
+        }
     }
 
     /// Takes the output of [`cross`] for `count` points: the lanes of all blocks become each point's coordinates.

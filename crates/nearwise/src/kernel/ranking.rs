@@ -9,26 +9,42 @@ use crate::store::{Row, group_by_key};
 
 pub const LANES: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
+macro_rules! layers {
+ ($values:expr; $($partner:literal)*) => { $($values = exchange::<S, $partner>($values);)* };
+}
+
 /// The sixteen least measures so far, in order, in one register.
 #[derive(Clone, Copy)]
 pub struct Least<S: Simd>(pub u32x16<S>);
 
 impl<S: Simd> Least<S> {
+    /// A bitonic sort.
+    #[inline(always)]
+    pub fn of(mut measures: u32x16<S>) -> Self {
+        layers!(measures; 1 3 1 7 2 1 15 4 2 1);
+        Self(measures)
+    }
+
+    #[inline(always)]
+    pub fn merge(&mut self, measures: u32x16<S>) {
+        self.0 = self.0.min(Self::of(measures).0.reverse());
+        layers!(self.0; 8 4 2 1);
+    }
+
     /// Takes in the lanes named by `chosen`. It may take the others too.
     #[inline(always)]
-    pub fn take(&mut self, mut measures: u32x16<S>, chosen: u64) {
-        if chosen.count_ones() <= 3 {
-            for lane in SetBits(chosen) {
-                self.0 = self.0.min(self.0.shift_elements_right::<1>(0).max(measures[lane % 16]));
-            }
-            return;
+    pub fn take(&mut self, measures: u32x16<S>, chosen: u64) {
+        if chosen.count_ones() > 3 {
+            return self.merge(measures);
         }
-        macro_rules! layers { ($($partner:literal)*) => { $(measures = exchange::<S, $partner>(measures);)* } }
-        // A bitonic sort, and then a bitonic merge of the lesser half.
-        layers!(1 3 1 7 2 1 15 4 2 1);
-        measures = self.0.min(measures.reverse());
-        layers!(8 4 2 1);
-        self.0 = measures;
+        for lane in SetBits(chosen) {
+            self.0 = self.0.min(self.0.shift_elements_right::<1>(0).max(measures[lane % 16]));
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, rank: usize) -> u32 {
+        self.0[rank % 16]
     }
 }
 
@@ -36,16 +52,16 @@ impl<S: Simd> Least<S> {
 #[inline(always)]
 fn exchange<S: Simd, const PARTNER: usize>(values: u32x16<S>) -> u32x16<S> {
     let (bytes, upper) = const {
-        let (mut bytes, mut upper, mut byte) = ([0; 64], [0; 16], 0);
+        let (mut bytes, mut upper, mut byte) = ([0; 64], 0, 0);
         while byte < 64 {
             bytes[byte] = (byte ^ (4 * PARTNER)) as u8;
-            upper[byte / 4] = -(((byte / 4) ^ PARTNER < byte / 4) as i32);
+            upper |= (((byte / 4) ^ PARTNER < byte / 4) as u64) << (byte / 4);
             byte += 1;
         }
         (bytes, upper)
     };
     let others = values.swizzle_dyn(u8x64::load_array(values.simd, bytes));
-    mask32x16::from_slice(values.simd, &upper).select(values.max(others), values.min(others))
+    mask32x16::from_bitmask(values.simd, upper).select(values.max(others), values.min(others))
 }
 
 /// Rows with their measures. The buffers are longer than the list, so that whole vectors can be stored.
@@ -62,8 +78,26 @@ pub struct Shortlist {
 const RANKED: usize = 128;
 
 impl Shortlist {
+    #[inline(always)]
     pub fn rows(&self) -> &[Row] {
         &self.rows[..self.len]
+    }
+
+    /// The rows, and then others of no meaning.
+    #[inline(always)]
+    pub fn padded_rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// A short list is copied without a branch on its length.
+    #[inline(always)]
+    pub fn append_to(&self, rows: &mut Vec<Row>) {
+        let len = rows.len();
+        match self.rows.first_chunk::<16>() {
+            Some(short) if self.len <= 16 => rows.extend_from_slice(short),
+            _ => rows.extend_from_slice(self.rows()),
+        }
+        rows.truncate(len + self.len);
     }
 
     /// Appends the chosen of the sixteen rows from `first`.
@@ -91,7 +125,7 @@ impl Shortlist {
 
     /// The measures from `at`, and `u32::MAX` from `len` on.
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, at: usize, len: usize) -> u32x16<S> {
+    pub fn load<S: Simd>(&self, simd: S, at: usize, len: usize) -> u32x16<S> {
         let listed = u32x16::load_array(simd, LANES).simd_lt((len - at) as u32);
         listed.select(u32x16::from_slice(simd, &self.measures[at..][..16]), u32x16::splat(simd, u32::MAX))
     }

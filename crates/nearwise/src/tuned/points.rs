@@ -39,6 +39,12 @@ pub trait Judge {
     /// Measures the rows and offers them. Says how many were out of reach.
     fn offer(&self, slot: usize, rows: &[Row], out: &mut Collector) -> usize;
 
+    /// [`Self::radius`] and [`Self::blur`] for the queries from slot `first` on.
+    fn radii(&self, first: usize, out: &[Collector], radii: &mut [f64], blurs: &mut [f64]);
+
+    /// [`Self::offer`] for the queries from slot `first` on, whose lists of rows end at `ends`.
+    fn offer_lists(&self, first: usize, rows: &[Row], ends: &[usize], out: &mut [Collector]);
+
     /// Starts loading a row that is about to be offered.
     fn warm(&self, row: Row);
 }

@@ -151,21 +151,33 @@ impl Embedding {
         long.resize(if self.width > 32 { self.width + 16 } else { 0 }, 0.0);
         let image = if long.is_empty() { &mut short[..] } else { &mut long };
         out.resize(rows.len());
-        dispatch!(level, simd => for (point, &row) in rows.iter().enumerate() {
-            let length = self.map(simd, all.vector(row), anchors.is_some(), image);
-            let mut sizes = f64x8::splat(simd, 0.0);
-            for at in (0..self.width).step_by(8) {
-                let gaps = f64x8::from_slice(simd, &image[at..][..8]) - f64x8::from_slice(simd, &self.centre[at..][..8]);
-                // Clamping shortens no distance under any of the norms.
-                let coordinates = (gaps * self.scale).max(-FARTHEST).min(FARTHEST);
-                let (low, high) = coordinates.split();
-                low.narrow(high).store_slice(&mut out.values[point * out.stride + at..][..8]);
-                sizes += coordinates.abs();
+        let is_plain = self.width == self.formula.width && self.formula.metric != JensenShannon;
+        dispatch!(level, simd => for point in 0..rows.len() {
+            let (vector, coordinates) = (all.vector(rows[point]), &mut out.values[point * out.stride..]);
+            let (mut length, mut sizes) = (0.0, f64x8::splat(simd, 0.0));
+            if is_plain && self.width <= 8 {
+                sizes = self.narrow(vector.load(simd, 0, self.width), 0, coordinates);
+            } else {
+                length = self.map(simd, vector, anchors.is_some(), image);
+                for at in (0..self.width).step_by(8) {
+                    sizes += self.narrow(f64x8::from_slice(simd, &image[at..][..8]), at, coordinates);
+                }
             }
             if let Some(anchors) = &mut anchors {
                 anchors.push(Anchor { size: sizes.reduce_sum(), length });
             }
         });
+    }
+
+    /// Writes eight coordinates of a point, and gives their magnitudes.
+    #[inline(always)]
+    fn narrow<S: Simd>(&self, image: f64x8<S>, at: usize, point: &mut [f32]) -> f64x8<S> {
+        let gaps = image - f64x8::from_slice(image.simd, &self.centre[at..][..8]);
+        // Clamping lengthens no distance under any of the norms.
+        let coordinates = (gaps * self.scale).max(-FARTHEST).min(FARTHEST);
+        let (low, high) = coordinates.split();
+        low.narrow(high).store_slice(&mut point[at..][..8]);
+        coordinates.abs()
     }
 
     /// No less than the norm between the exact images of a query and any item within `reach`.

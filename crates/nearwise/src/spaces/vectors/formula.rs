@@ -6,7 +6,7 @@ use super::VectorMetric::{self, *};
 use super::places::EARTH_RADIUS;
 use super::rows::Rows;
 use crate::kernel::reals::{Floats, Vector, exp, fold, ln, polynomial};
-use crate::kernel::{SetBits, dispatch, low_bits};
+use crate::kernel::{dispatch, low_bits};
 use crate::store::{Array, Row};
 
 /// A sum of powers outside this range may have lost terms to underflow, or be near overflow.
@@ -37,46 +37,72 @@ fn small_angles<S: Simd>(squares: f64x8<S>) -> f64x8<S> {
     squares.sqrt() * polynomial(squares, [1.0, 1.0 / 24.0, 3.0 / 640.0, 5.0 / 7168.0, 35.0 / 294_912.0])
 }
 
-/// The squared distances to rows of two or three columns, added in the order of `reduce_sum`.
-#[inline(always)]
-fn narrow_squares<T: Copy + Into<f64>>(
-    query: &[f64; 8],
-    width: usize,
-    values: &[T],
-    rows: &[Row],
-    out: &mut [f64; 16],
-) {
-    let square = |row: &[T], column: usize| (query[column] - row[column].into()) * (query[column] - row[column].into());
-    for at in 0..rows.len().min(16) {
-        let row = &values[rows[at] as usize * width..];
-        out[at] = if width == 3 { square(row, 2) + square(row, 0) } else { square(row, 0) } + square(row, 1);
+/// Queries, each with a list of rows.
+pub struct Lists<'a> {
+    pub all: &'a Rows,
+    pub queries: &'a [Row],
+    /// Where each query's rows end.
+    pub ends: &'a [usize],
+    pub rows: &'a [Row],
+}
+
+impl Lists<'_> {
+    #[inline(always)]
+    pub fn span(&self, query: usize) -> std::ops::Range<usize> {
+        (if query == 0 { 0 } else { self.ends[query - 1] })..self.ends[query]
+    }
+
+    /// The squared distances between rows of two or three columns, added in the order of `reduce_sum`.
+    #[inline(always)]
+    fn narrow_squares<T: Copy + Into<f64>>(&self, width: usize, values: &[T], out: &mut [f64]) {
+        for query in 0..self.queries.len() {
+            let (own, span) = (self.queries[query] as usize, self.span(query));
+            let point = [self.all.matrix.get(own, 0), self.all.matrix.get(own, 1), self.all.matrix.get(own, width - 1)];
+            let square =
+                |row: &[T], column: usize| (point[column] - row[column].into()) * (point[column] - row[column].into());
+            let (rows, out) = (&self.rows[span.clone()], &mut out[span]);
+            for at in 0..rows.len() {
+                let row = &values[rows[at] as usize * width..][..width];
+                out[at] = if width == 3 { square(row, 2) + square(row, 0) } else { square(row, 0) } + square(row, 1);
+            }
+        }
     }
 }
 
 impl Formula {
-    /// The distances to up to sixteen rows, which are the same bits as [`Self::distance`] gives.
+    /// The same bits as [`Self::distance`] gives, for all the lists. `out` has room for eight more.
     #[inline(always)]
-    pub fn distances<S: Simd>(&self, simd: S, query: Vector, items: &Rows, rows: &[Row], out: &mut [f64; 16]) {
-        let mut unknown = low_bits(rows.len());
+    pub fn distances<S: Simd>(&self, simd: S, lists: &Lists, items: &Rows, out: &mut [f64]) {
         // In few dimensions a row would fill little of a vector, so eight rows share one.
-        if matches!((self.metric, self.width), (Euclidean | Haversine, 2 | 3)) && self.period.is_empty() {
-            let point = query.load(simd, 0, self.width).to_array();
-            match items.matrix.onwards(0) {
-                Floats::Single(values) => narrow_squares(&point, self.width, values, rows, out),
-                Floats::Double(values) => narrow_squares(&point, self.width, values, rows, out),
+        let is_narrow = matches!((self.metric, self.width), (Euclidean | Haversine, 2 | 3)) && self.period.is_empty();
+        if is_narrow {
+            match (items.matrix.onwards(0), self.width) {
+                (Floats::Single(values), 3) => lists.narrow_squares(3, values, out),
+                (Floats::Double(values), 3) => lists.narrow_squares(3, values, out),
+                (Floats::Single(values), _) => lists.narrow_squares(2, values, out),
+                (Floats::Double(values), _) => lists.narrow_squares(2, values, out),
             }
-            for half in 0..rows.len().div_ceil(8).min(2) {
-                let squares = f64x8::from_slice(simd, &out[8 * half..][..8]);
+            let mut unknown = 0;
+            for at in (0..lists.rows.len()).step_by(8) {
+                let squares = f64x8::from_slice(simd, &out[at..][..8]);
                 let (known, distances) = match self.metric {
                     Euclidean => (squares.simd_ge(SAFE.start), squares.sqrt()),
                     _ => (squares.simd_lt(SMALL_CHORD), small_angles(squares) * EARTH_RADIUS),
                 };
-                distances.store_slice(&mut out[8 * half..][..8]);
-                unknown &= !(known.to_bitmask() << (8 * half));
+                known.select(distances, f64x8::splat(simd, f64::NAN)).store_slice(&mut out[at..][..8]);
+                unknown |= !known.to_bitmask() & low_bits((lists.rows.len() - at).min(8));
+            }
+            if unknown == 0 {
+                return;
             }
         }
-        for at in SetBits(unknown) {
-            out[at % 16] = self.distance(simd, self.metric, query, items.vector(rows[at]));
+        for query in 0..lists.queries.len() {
+            let vector = lists.all.vector(lists.queries[query]);
+            for at in lists.span(query) {
+                if !is_narrow || out[at].is_nan() {
+                    out[at] = self.distance(simd, self.metric, vector, items.vector(lists.rows[at]));
+                }
+            }
         }
     }
 

@@ -136,6 +136,7 @@ impl Matrix {
         }
     }
 
+    #[inline(always)]
     pub(super) fn get(&self, row: usize, column: usize) -> f64 {
         match &self.values {
             Values::Single(values) => values[row * self.width + column].into(),
@@ -150,6 +151,11 @@ impl Matrix {
             Values::Single(values) => zerocopy::IntoBytes::as_bytes(&values[span]),
             Values::Double(values) => zerocopy::IntoBytes::as_bytes(&values[span]),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn row_bytes(&self) -> usize {
+        self.width * if matches!(self.values, Values::Single(_)) { 4 } else { 8 }
     }
 
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
@@ -173,12 +179,22 @@ impl Matrix {
 fn gather<T: Real + zerocopy::FromZeros>(values: &[T], width: usize, rows: &[Row], cx: &Context) -> Result<Vec<T>> {
     let (mut gathered, run) = (zeroed(rows.len() * width), (1 << 18) / width.max(1) + 1);
     cx.for_each(rows.chunks(run).zip(gathered.chunks_mut(run * width.max(1))).collect(), |(rows, out)| {
-        for (&row, out) in rows.iter().zip(out.chunks_exact_mut(width)) {
-            out.copy_from_slice(&values[row as usize * width..][..width]);
+        // With a constant width, a copy is no call.
+        match width {
+            2 => copy_rows(values, 2, rows, out),
+            3 => copy_rows(values, 3, rows, out),
+            _ => copy_rows(values, width, rows, out),
         }
         Ok(())
     })?;
     Ok(gathered)
+}
+
+#[inline(always)]
+fn copy_rows<T: Copy>(values: &[T], width: usize, rows: &[Row], out: &mut [T]) {
+    for at in 0..rows.len() {
+        out[at * width..][..width].copy_from_slice(&values[rows[at] as usize * width..][..width]);
+    }
 }
 
 impl std::fmt::Debug for Matrix {

@@ -151,7 +151,7 @@ impl Space for Vectors {
     }
 
     fn probe<'a>(&'a self, queries: &'a Rows, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a> {
-        Box::new(VectorProbe::new(self, queries.vector(query as Row), cx.level))
+        Box::new(VectorProbe::new(self, (queries, query as Row), cx.level))
     }
 
     fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>> {

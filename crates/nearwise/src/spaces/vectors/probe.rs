@@ -4,34 +4,33 @@ use fearless_simd::Level;
 
 use super::VectorMetric::{self, *};
 use super::places::EARTH_RADIUS;
-use super::rows::length;
+use super::rows::{Rows, length};
 use super::{Vectors, tile};
 use crate::error::Result;
 use crate::kernel::dispatch;
-use crate::kernel::reals::Vector;
 use crate::search::{Collector, Evaluation, Probe};
 use crate::store::Row;
 
 pub struct VectorProbe<'a> {
     space: &'a Vectors,
-    query: Vector<'a>,
+    query: (&'a Rows, Row),
     level: Level,
     /// Under the inner product: no less than `|q|² + |x|²` for any item.
     squares: f64,
 }
 
 impl<'a> VectorProbe<'a> {
-    pub fn new(space: &'a Vectors, query: Vector<'a>, level: Level) -> Self {
+    pub fn new(space: &'a Vectors, query: (&'a Rows, Row), level: Level) -> Self {
         let mut squares = 0.0;
         if space.formula.metric == InnerProduct {
-            let own = dispatch!(level, simd => length(simd, &space.formula, query));
+            let own = dispatch!(level, simd => length(simd, &space.formula, query.0.vector(query.1)));
             squares = (own * own + space.longest * space.longest) * (1.0 + 8.0 * space.formula.errors().0);
         }
         Self { space, query, level, squares }
     }
 
     fn distance(&self, metric: VectorMetric, row: Row) -> f64 {
-        dispatch!(self.level, simd => self.space.formula.distance(simd, metric, self.query, self.space.items.vector(row)))
+        dispatch!(self.level, simd => self.space.formula.distance(simd, metric, self.query.0.vector(self.query.1), self.space.items.vector(row)))
     }
 
     /// The chord that an angle spans.

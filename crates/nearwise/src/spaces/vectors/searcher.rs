@@ -95,7 +95,7 @@ impl Searcher<Vectors> for VectorSearcher {
 
     fn schedule(&self, queries: &Rows, order: &mut [u32], cx: &Context) -> Result<()> {
         // Fewer queries would share no memory.
-        let Some(tree) = self.tree().filter(|tree| tree.homes() > 64 && order.len() > tree.homes() / 4) else {
+        let Some(tree) = self.tree().filter(|tree| tree.homes() > 4 && order.len() > 8 * tree.homes()) else {
             return Ok(());
         };
         let (given, mut homes) = (order.to_vec(), vec![0; order.len()]);

@@ -3,18 +3,35 @@
 //! A coordinate is 1-Lipschitz, so no point of a box is nearer than the box. One vector operation for each coordinate
 //! measures all the children of a node, or sixteen points of a leaf. Pick it in few dimensions.
 
+/// Evaluates `$op` for one level and shape, as constants.
+macro_rules! specialised {
+    ($level:expr, $given:expr, |$simd:ident, $shape:ident| $op:expr) => {
+        match $given {
+            Shape { norm: Norm::Two, width: 3 } => dispatch!($level, $simd => {
+                let $shape = Shape { norm: Norm::Two, width: 3 };
+                $op
+            }),
+            Shape { norm, width } => with_norm!(norm, NORM => dispatch!($level, $simd => {
+                let $shape = Shape { norm: NORM, width };
+                $op
+            })),
+        }
+    };
+}
+
 mod search;
+mod wave;
 
 use fearless_simd::{Level, prelude::*, u32x16};
 
-use super::arrangement::{NO_SIDES, arrange, collect, enclose};
+use super::arrangement::{Arrangement, NO_SIDES};
 use super::points::Source;
 use crate::error::Result;
 use crate::kernel::dispatch;
-use crate::kernel::floats::{Lanes, Norm, Points};
+use crate::kernel::floats::{Lanes, Norm, Points, with_norm};
 use crate::kernel::ranking::LANES;
 use crate::search::{Context, Structure};
-use crate::store::{Array, Row, zeroed};
+use crate::store::{Array, Row};
 
 const LEAF_BLOCKS: usize = 2;
 const LEAF: usize = 16 * LEAF_BLOCKS;
@@ -43,31 +60,12 @@ impl BoxTree {
     /// The tree, and the order into which the space must put its rows.
     pub fn build(source: &dyn Source, cx: &Context) -> Result<(Self, Vec<Row>)> {
         let (rows, width) = (source.rows(), source.width());
-        let points = collect(rows, width, cx, |rows, out| {
+        let arrangement = Arrangement::new(rows, width, LEAF, cx, |rows| {
             let mut points = Points::packed(width);
             source.place(rows, &mut points);
-            out.copy_from_slice(&points.values[..out.len()]);
+            points
         })?;
-        let order = arrange(&points, LEAF, cx)?;
-
-        let leaves = rows.div_ceil(LEAF).max(1);
-        let mut blocks: Vec<Lanes> = zeroed(leaves * LEAF_BLOCKS * width);
-        blocks[(leaves - 1) * LEAF_BLOCKS * width..].fill(Lanes([f32::INFINITY; 16]));
-        let mut lowest = vec![NO_SIDES; leaves.div_ceil(16) * width];
-        let nodes = 16;
-        let tasks = blocks.chunks_mut(nodes * 16 * LEAF_BLOCKS * width).zip(lowest.chunks_mut(nodes * width));
-        cx.for_each(tasks.zip(order.chunks(nodes * 16 * LEAF)).collect(), |((blocks, sides), rows)| {
-            for (place, &row) in rows.iter().enumerate() {
-                let point = points.get(row as usize);
-                for (column, &x) in blocks[place / 16 * width..].iter_mut().zip(point) {
-                    column.0[place % 16] = x;
-                }
-                enclose(&mut sides[place / (16 * LEAF) * width..], place / LEAF, point);
-            }
-            Ok(())
-        })?;
-
-        let mut upwards = vec![lowest];
+        let mut upwards = vec![arrangement.sides(LEAF, cx)];
         while let Some(children) = upwards.last().filter(|level| level.len() > width) {
             upwards.push(parents(children, width));
         }
@@ -76,7 +74,7 @@ impl BoxTree {
             upwards.iter().scan(0, |first, level| Some(std::mem::replace(first, *first + level.len() / width)));
         let levels = levels.map(|first| first as u32).collect();
         let shape = Shape { norm: source.norm(), width };
-        Ok((Self { rows, shape, levels, sides: upwards.concat().into(), blocks: blocks.into() }, order))
+        Ok((Self { rows, shape, levels, sides: upwards.concat().into(), blocks: arrangement.blocks }, arrangement.rows))
     }
 
     pub fn structure(&self) -> Structure {
@@ -89,7 +87,7 @@ impl BoxTree {
 
     /// Roughly the cycles of a build.
     pub fn price(rows: usize, width: usize) -> u64 {
-        (rows * (15 * (rows / LEAF + 1).ilog2() as usize + 20 * width)) as u64
+        (rows * ((rows / LEAF + 1).ilog2() as usize + 10) * (width + 3)) as u64
     }
 
     /// Roughly the cycles of a query that opened so many nodes and leaves.
@@ -101,21 +99,29 @@ impl BoxTree {
         self.rows.div_ceil(LEAF).max(1)
     }
 
-    /// The number of homes: the nodes above the leaves.
+    /// The number of homes: the nodes of the last level but one, whose rows fit in a cache.
     pub fn homes(&self) -> usize {
-        self.rows.div_ceil(16 * LEAF).max(1)
+        self.rows.div_ceil(256 * LEAF).max(1)
     }
 
-    /// The home that each point reaches by always taking the nearest box. Queries of one home read the same memory.
+    /// Queries of one home read the same memory.
     pub fn find_homes(&self, level: Level, points: &Points, homes: &mut [u32]) {
-        let shape = Shape { norm: Norm::Two, ..self.shape };
-        homes.fill(0);
+        let depth = self.levels.len().saturating_sub(2);
+        specialised!(level, self.shape, |simd, shape| self.descend(simd, shape, &points.values, depth, homes));
+    }
+
+    /// The node of this depth that each point reaches by always taking the nearest box.
+    #[inline(always)]
+    fn descend<S: Simd>(&self, simd: S, shape: Shape, points: &[f32], depth: usize, nodes: &mut [u32]) {
+        nodes.fill(0);
         // Level by level, so that the descents of different points overlap.
-        dispatch!(level, simd => for depth in 0..self.levels.len() - 1 {
-            for (at, home) in homes.iter_mut().enumerate() {
-                *home = 16 * *home + self.children(simd, shape, points.get(at), depth, *home as usize).reduce_min() % 16;
+        for depth in 0..depth {
+            for at in 0..nodes.len() {
+                let keys =
+                    self.children(simd, shape, &points[at * shape.width..][..shape.width], depth, nodes[at] as usize);
+                nodes[at] = 16 * nodes[at] + keys.reduce_min() % 16;
             }
-        });
+        }
     }
 
     #[inline(always)]
@@ -134,6 +140,12 @@ impl BoxTree {
     fn block<S: Simd>(&self, simd: S, shape: Shape, point: &[f32], block: usize) -> u32x16<S> {
         shape.norm.to_points(simd, point, &self.blocks[block * shape.width..][..shape.width]).bitcast()
     }
+}
+
+/// A bound a little beyond the k-th least measure, which makes a second search rare. No answer depends on it.
+#[inline(always)]
+fn loosened(kth: u32, slack: f32) -> u32 {
+    (f32::from_bits(kth) * (1.0 + 1.0 / 512.0) + slack).to_bits()
 }
 
 /// The level above these nodes.

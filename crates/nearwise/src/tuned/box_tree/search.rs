@@ -5,7 +5,8 @@
 
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
-use super::{BoxTree, LEAF, LEAF_BLOCKS, LEVELS, Shape};
+use super::wave::{WAVE, Wave};
+use super::{BoxTree, LEAF, LEAF_BLOCKS, LEVELS, Shape, loosened};
 use crate::error::Result;
 use crate::kernel::floats::{Norm, rounding, with_norm};
 use crate::kernel::ranking::{Least, Shortlist};
@@ -14,64 +15,90 @@ use crate::search::{Collector, Context};
 use crate::store::Row;
 use crate::tuned::points::Judge;
 
-/// The leaves opened between two polls.
-const POLL_EVERY: u64 = 1 << 12;
+/// A query that opened more leaves polls.
+const LONG: u64 = 1 << 9;
 
-/// Evaluates `$op` for one level and shape, as constants.
-macro_rules! specialised {
-    ($level:expr, $given:expr, |$simd:ident, $shape:ident| $op:expr) => {
-        match $given {
-            Shape { norm: Norm::Two, width: 3 } => dispatch!($level, $simd => {
-                let $shape = Shape { norm: Norm::Two, width: 3 };
-                $op
-            }),
-            Shape { norm, width } => with_norm!(norm, NORM => dispatch!($level, $simd => {
-                let $shape = Shape { norm: NORM, width };
-                $op
-            })),
-        }
-    };
-}
+/// Beyond this width, the first leaf says too little about a query's reach for a wave to pay.
+const WAVE_WIDTH: usize = 4;
 
 impl BoxTree {
     pub fn search(&self, judge: &dyn Judge, out: &mut [Collector], cx: &Context) -> Result<()> {
-        let (Shape { norm, width }, points, list) = (self.shape, judge.points(), &mut Shortlist::default());
-        let mut opened = 0;
-        for (slot, out) in out.iter_mut().enumerate() {
-            let ceiling = |out: &Collector| norm.ceiling(judge.radius(slot, out.reach()), width);
-            let (point, mut most) = (points.get(slot), ceiling(out));
-            if let Some(k) = out.rows_wanted().filter(|_| most >= 0.0) {
-                // Under a square, `(a + b)² <= (1 + 2^-10) a² + 1025 b²`.
-                let blur = 2.0 * judge.blur(slot);
-                let slack = (norm.measure(blur) * if norm == Norm::Two { 1025.0 } else { 1.0 }) as f32;
-                let listed = specialised!(cx.level, self.shape, |simd, shape| {
-                    self.list_nearest(simd, shape, point, (k, slack), most, out, list)
-                });
-                judge.offer(slot, list.rows(), out);
-                most = ceiling(out);
-                if most <= listed { most = -1.0 } else { out.restart() }
+        let (list, first) = (&mut Shortlist::default(), &out[0]);
+        let k = first.rows_wanted();
+        if self.shape.width > WAVE_WIDTH || out.len() < 8 || k > Some(15) || first.is_masked() || first.is_counting() {
+            return out
+                .iter_mut()
+                .enumerate()
+                .try_for_each(|(slot, out)| self.search_one(judge, slot, k, out, list, cx));
+        }
+        let (Shape { norm, width }, wave) = (self.shape, &mut Wave::new());
+        let (mut radii, mut blurs) = ([0.0; WAVE], [0.0; WAVE]);
+        for (first, out) in (0..).step_by(WAVE).zip(out.chunks_mut(WAVE)) {
+            judge.radii(first, out, &mut radii, &mut blurs);
+            for query in 0..WAVE {
+                wave.bounds[query] = norm.ceiling(radii[query], width).max(0.0).to_bits();
+                wave.slacks[query] = slack(norm, blurs[query]);
             }
-            if most >= 0.0 {
-                let sure = if out.counts_all_rows() { judge.sure_radius(slot, out.reach()) } else { -1.0 };
-                let sure = (norm.measure(sure) * (1.0 - rounding(width))) as f32 - f32::MIN_POSITIVE;
-                specialised!(cx.level, self.shape, |simd, shape| {
-                    self.list_within(simd, shape, point, (sure, most.to_bits()), out, list)
-                });
-                for rows in list.rows().chunks(1 << 12) {
-                    judge.offer(slot, rows, out);
-                    opened += rows.len() as u64 / 16;
-                    if rows.len() == 1 << 12 {
-                        cx.poll()?;
-                    }
+            let points = &judge.points().values[first * width..][..out.len() * width];
+            specialised!(cx.level, self.shape, |simd, shape| self.list_wave(simd, shape, points, k, wave));
+            judge.offer_lists(first, &wave.rows, &wave.ends, out);
+            if k.is_some() {
+                judge.radii(first, out, &mut radii, &mut blurs);
+            }
+            for (query, out) in out.iter_mut().enumerate() {
+                let Some(cost) = wave.cost(query) else {
+                    self.search_one(judge, first + query, k, out, list, cx)?;
+                    continue;
+                };
+                (out.cost.nodes, out.cost.bins) = (cost.nodes, cost.bins);
+                if norm.ceiling(radii[query], width) > f32::from_bits(wave.bounds[query]) {
+                    out.restart();
+                    self.search_one(judge, first + query, None, out, list, cx)?;
                 }
-            }
-            opened += out.cost.bins;
-            if opened >= POLL_EVERY {
-                opened = 0;
-                cx.poll()?;
             }
         }
         Ok(())
+    }
+
+    /// Without `k`, it takes the query's reach as it is.
+    fn search_one(
+        &self,
+        judge: &dyn Judge,
+        slot: usize,
+        k: Option<usize>,
+        out: &mut Collector,
+        list: &mut Shortlist,
+        cx: &Context,
+    ) -> Result<()> {
+        let (Shape { norm, width }, point) = (self.shape, judge.points().get(slot));
+        let ceiling = |out: &Collector| norm.ceiling(judge.radius(slot, out.reach()), width);
+        let mut most = ceiling(out);
+        if let Some(k) = k.filter(|_| most >= 0.0) {
+            let slack = slack(norm, judge.blur(slot));
+            let listed = specialised!(cx.level, self.shape, |simd, shape| {
+                self.list_nearest(simd, shape, point, (k, slack), most, out, list)
+            });
+            judge.offer(slot, list.rows(), out);
+            most = -1.0;
+            if ceiling(out) > listed {
+                out.restart();
+                most = ceiling(out);
+            }
+        }
+        if most >= 0.0 {
+            let sure = if out.counts_all_rows() { judge.sure_radius(slot, out.reach()) } else { -1.0 };
+            let sure = (norm.measure(sure) * (1.0 - rounding(width))) as f32 - f32::MIN_POSITIVE;
+            specialised!(cx.level, self.shape, |simd, shape| {
+                self.list_within(simd, shape, point, (sure, most.to_bits()), out, list)
+            });
+            for (turn, rows) in list.rows().chunks(1 << 12).enumerate() {
+                judge.offer(slot, rows, out);
+                if turn > 0 {
+                    cx.poll()?;
+                }
+            }
+        }
+        if out.cost.bins > LONG { cx.poll() } else { Ok(()) }
     }
 
     /// Lists, nearest first, every point up to the measure returned: a little more than the k-th least, or `most`.
@@ -89,8 +116,7 @@ impl BoxTree {
     ) -> f32 {
         let (point, none) = (&point[..shape.width], u32x16::splat(simd, u32::MAX));
         let (mut bound, mut least) = (most.to_bits(), Least(u32x16::splat(simd, f32::MAX.to_bits())));
-        // A guess that makes a second search rare. No answer depends on it.
-        let loosened = |kth: u32| (f32::from_bits(kth) * (1.0 + 1.0 / 512.0) + slack).to_bits();
+        let loosened = |kth: u32| loosened(kth, slack);
         let (mut nodes, mut leaves, mut crowded) = (1, 0, k);
         let (mut depth, mut node, mut waiting) = (0, 0, [none; LEVELS]);
         let mut keys = self.children(simd, shape, point, 0, 0);
@@ -127,7 +153,7 @@ impl BoxTree {
                     bound = bound.min(loosened(measures.reduce_min()));
                 } else if k <= 16 {
                     least.take(measures, near);
-                    bound = bound.min(loosened(least.0[(k - 1) % 16]));
+                    bound = bound.min(loosened(least.get(k - 1)));
                 }
                 list.push(first, measures, measures.simd_le(bound));
             }
@@ -200,4 +226,10 @@ impl BoxTree {
             list.order(simd);
         }
     }
+}
+
+/// Twice what a radius allows for rounding. Under a square, `(a + b)² <= (1 + 2^-10) a² + 1025 b²`.
+#[inline(always)]
+fn slack(norm: Norm, blur: f64) -> f32 {
+    (norm.measure(2.0 * blur) * if norm == Norm::Two { 1025.0 } else { 1.0 }) as f32
 }

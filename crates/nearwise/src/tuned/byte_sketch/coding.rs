@@ -22,7 +22,7 @@ use zerocopy::IntoBytes;
 
 use crate::kernel::bytes::{Codes, greatest_signed};
 use crate::kernel::dispatch;
-use crate::kernel::floats::{Norm, Points, rounding, with_norm};
+use crate::kernel::floats::{Lanes, Norm, Points, rounding, with_norm};
 use crate::store::Array;
 use crate::tuned::points::quantile;
 
@@ -73,14 +73,15 @@ pub struct Cut {
 }
 
 impl Cut {
-    /// Which items, by their scores and notes, may be within the radius.
+    /// By how much scores exceed their floors. An item with a negative margin is beyond the radius.
     #[inline(always)]
-    pub fn passes<S: Simd>(&self, norm: Norm, scores: i32x16<S>, [first, second]: [f32x16<S>; 2]) -> u64 {
-        (scores - self.bias).to_float::<f32x16<S>>().simd_ge(self.floor(scores.simd, norm, first, second)).to_bitmask()
+    pub fn margins<S: Simd>(&self, norm: Norm, scores: i32x16<S>, [first, second]: &[Lanes; 2]) -> f32x16<S> {
+        let simd = scores.simd;
+        (scores - self.bias).to_float::<f32x16<S>>() - self.floor(simd, norm, first.load(simd), second.load(simd))
     }
 
     #[inline(always)]
-    pub fn passes_one<S: Simd>(&self, simd: S, norm: Norm, score: i32, [first, second]: [f32; 2]) -> bool {
+    pub fn passes<S: Simd>(&self, simd: S, norm: Norm, score: i32, [first, second]: [f32; 2]) -> bool {
         (score - self.bias) as f32 >= self.floor(simd, norm, f32x4::splat(simd, first), f32x4::splat(simd, second))[0]
     }
 

@@ -13,7 +13,7 @@ use coding::{Coding, Extremes};
 use design::Design;
 use projection::Projection;
 
-use super::arrangement::{NO_SIDES, arrange, collect, enclose};
+use super::arrangement::Arrangement;
 use super::points::Source;
 use crate::error::Result;
 use crate::kernel::bytes::Codes;
@@ -72,24 +72,20 @@ impl ByteSketch {
 
     pub fn build(source: &dyn Source, seed: u64, cx: &Context) -> Result<Self> {
         let Design { guide, projection, mut head_coding, mut full_coding } = Design::new(source, seed, cx)?;
-        let guides = collect(source.rows(), GUIDE, cx, |rows, out| {
+        let guides = Arrangement::new(source.rows(), GUIDE, CHUNK, cx, |rows| {
             let mut points = Points::padded(source.width());
             source.place(rows, &mut points);
-            out.copy_from_slice(&guide.apply(cx.level, &points).values[..out.len()]);
+            guide.apply(cx.level, &points)
         })?;
-        let rows = arrange(&guides, CHUNK, cx)?;
-        let chunks = rows.len().div_ceil(CHUNK);
-        let mut sides = vec![NO_SIDES; chunks.div_ceil(16) * GUIDE];
+        let (sides, chunks) = (guides.sides(CHUNK, cx), source.rows().div_ceil(CHUNK));
         let mut centres = vec![Lanes([0.0; 16]); sides.len()];
-        for (chunk, rows) in rows.chunks(CHUNK).enumerate() {
-            for point in rows.iter().map(|&row| guides.get(row as usize)) {
-                enclose(&mut sides[chunk / 16 * GUIDE..], chunk, point);
-                for (centre, x) in centres[chunk / 16 * GUIDE..].iter_mut().zip(point) {
-                    centre.0[chunk % 16] += x / rows.len() as f32;
-                }
-            }
+        for (at, lanes) in guides.blocks.iter().enumerate() {
+            let chunk = at / GUIDE * 16 / CHUNK;
+            let sum: f32 = lanes.0.iter().filter(|x| x.is_finite()).sum();
+            centres[chunk / 16 * GUIDE + at % GUIDE].0[chunk % 16] +=
+                sum / CHUNK.min(source.rows() - chunk * CHUNK) as f32;
         }
-        drop(guides);
+        let rows = { guides }.rows;
 
         let (runs, lines) = (head_coding.runs(), full_coding.as_ref().map_or(0, Coding::lines));
         let (mut tiles, mut notes) = (zeroed(chunks * CHUNK / TILE * runs), zeroed(chunks * CHUNK / 16));

@@ -1,5 +1,7 @@
 //! Searching the byte sketch: all the queries of a tile pass over a chunk while it is in cache.
 
+use std::collections::BinaryHeap;
+
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
 use super::coding::{Coding, Summary};
@@ -9,13 +11,16 @@ use super::{ByteSketch, CHUNK, GUIDE, TILE};
 use crate::error::Result;
 use crate::kernel::bytes::{Codes, score_pair, score_tile};
 use crate::kernel::floats::{Norm, Points, rounding, with_norm};
-use crate::kernel::{SetBits, dispatch, is_wide, low_bits};
+use crate::kernel::{SetBits, dispatch, is_wide, low_bits, prefetch};
 use crate::search::{Collector, Context};
 use crate::tuned::float_scan;
 use crate::tuned::points::Judge;
 
 /// The fewest and the most chunks that a k-NN query visits first, to tighten its reach.
 const SEEDS: (usize, usize) = (4, 64);
+
+/// How many rows ahead of the one measured are being loaded.
+const AHEAD: usize = 2;
 
 /// A row of the current chunk that a query has not ruled out.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +44,13 @@ struct Search<'a, 'c> {
     /// A buffer, of which the first `surviving` count.
     survivors: Vec<Survivor>,
     surviving: usize,
+    /// Of the queries that passed over the chunk last.
+    scores: Vec<Scores>,
 }
+
+#[derive(Clone)]
+#[repr(align(64))]
+struct Scores([[i32; 16]; CHUNK / 16]);
 
 impl ByteSketch {
     /// Answers the queries in these slots, of which there are at most 65,536. It returns those that a float scan
@@ -98,7 +109,8 @@ impl<'a, 'c> Search<'a, 'c> {
             }
             let length = norm.total(sums) * (1.0 + rounding(width)) + 1e-15;
             let guessed = out[slot].rows_wanted().filter(|_| guesses).unwrap_or(0);
-            seekers.push(Seeker { slot, length, guessed, ..Seeker::default() });
+            let (shortlist, least) = (Vec::with_capacity(12 * guessed.min(16)), BinaryHeap::with_capacity(guessed.min(128)));
+            seekers.push(Seeker { slot, length, guessed, shortlist, least, ..Seeker::default() });
         });
         let projected = head.projection.as_ref().map(|projection| projection.apply(cx.level, &points));
         let heads = head.coding.encode_queries(cx.level, projected.as_ref().unwrap_or(&points));
@@ -117,6 +129,7 @@ impl<'a, 'c> Search<'a, 'c> {
             summaries,
             survivors: Vec::new(),
             surviving: 0,
+            scores: vec![Scores([[0; 16]; CHUNK / 16]); slots.len().min(6)],
         };
         (0..slots.len()).for_each(|at| search.tighten(at));
         search
@@ -127,13 +140,17 @@ impl<'a, 'c> Search<'a, 'c> {
         self.seekers.iter_mut().for_each(|seeker| seeker.waste = 0);
         let (rows, mut active) = (self.sketch.rows.len(), Vec::from_iter(0..self.seekers.len() as u16));
         for group in 0..rows.div_ceil(16 * CHUNK) {
-            // The allowance is for the start, when the reach is loose.
-            let fair = float_scan::pair_work(self.width) * (group * 16 * CHUNK + rows / 4) as f64;
-            let is_wasteful = |at: u16| self.seekers[at as usize].waste as f64 > fair;
+            let (scan, left) = (float_scan::pair_work(self.width) * rows as f64, (rows / (16 * CHUNK) - group) as f64);
+            // At first the reach is loose, and the pace says little.
+            let is_wasteful = |at: u16| {
+                let Seeker { waste, earlier_waste, .. } = self.seekers[at as usize];
+                waste as f64 > scan / 2.0 && (waste - earlier_waste) as f64 * left > 1.5 * scan
+            };
             // The float scan is fast only for several queries.
             if given_up.len() + active.iter().filter(|&&at| is_wasteful(at)).count() >= 2 * float_scan::FEWEST {
                 given_up.extend(active.extract_if(.., |at| is_wasteful(*at)).map(|at| self.seekers[at as usize].slot));
             }
+            self.seekers.iter_mut().for_each(|seeker| seeker.earlier_waste = seeker.waste);
             self.sweep(group, &active)?;
         }
         for at in active.into_iter().map(usize::from) {
@@ -210,15 +227,19 @@ impl<'a, 'c> Search<'a, 'c> {
     fn visit(&mut self, chunk: usize, visitors: &[u16]) -> Result<()> {
         self.surviving = 0;
         with_norm!(self.sketch.head.coding.norm, N => dispatch!(self.cx.level, simd => {
-            let mut rest = visitors;
+            let (mut rest, mut turn) = (visitors, 0);
             while let Some(&first) = rest.first() {
+                // So many queries will want all of the next chunk.
+                if visitors.len() > 96 {
+                    self.warm(simd, chunk + 1, turn, visitors.len() / 6);
+                }
                 let (start, taken) = (self.surviving, match rest.len() {
                     6.. if is_wide(simd) => self.scan::<_, 6, 4>(simd, N, chunk, rest),
                     4.. if !is_wide(simd) => self.scan::<_, 4, 1>(simd, N, chunk, rest),
                     _ => self.scan::<_, 1, 4>(simd, N, chunk, &[first]),
                 });
                 self.refine(simd, N, chunk, start);
-                rest = &rest[taken..];
+                (rest, turn) = (&rest[taken..], turn + 1);
             }
         }));
         visitors.iter().for_each(|&at| self.out[self.seekers[at as usize].slot].cost.bins += 1);
@@ -244,85 +265,108 @@ impl<'a, 'c> Search<'a, 'c> {
                 (Codes::runs(&self.codes[0][at * lines..][..lines]), &self.seekers[at].cuts[0]);
         }
         let notes = &head.notes[chunk * CHUNK / 16..][..CHUNK / 16];
-        let (mut scores, mut passing) =
-            ([[i32x16::splat(simd, 0); CHUNK / 16]; QUERIES], [[0u16; CHUNK / 16]; QUERIES]);
+        let (scores, mut hopeful) = (&mut self.scores[..QUERIES], 0);
         for first in (0..CHUNK / 16).step_by(BLOCKS) {
             let tile = &head.tiles[(chunk * CHUNK / TILE + first / 4) * runs..][..runs];
             let sums = score_tile::<S, QUERIES, BLOCKS>(simd, norm, (tile, first % 4), codes);
             for query in 0..QUERIES {
+                let mut best = f32x16::splat(simd, f32::NEG_INFINITY);
                 for block in 0..BLOCKS {
-                    let (sum, [a, b]) = (sums[query][block], &notes[first + block]);
-                    scores[query][first + block] = sum;
-                    passing[query][first + block] = cuts[query].passes(norm, sum, [a.load(simd), b.load(simd)]) as u16;
+                    sums[query][block].store_array(&mut scores[query].0[first + block]);
+                    best = best.max(cuts[query].margins(norm, sums[query][block], &notes[first + block]));
                 }
+                hopeful |= u64::from(best.simd_ge(0.0).any_true()) << (4 * query + first / 4);
             }
         }
 
-        if passing.as_flattened().iter().fold(0, |any, part| any | part) == 0 {
-            return QUERIES;
-        }
         if self.survivors.len() < self.surviving + QUERIES * CHUNK {
             self.survivors.resize(2 * (self.surviving + QUERIES * CHUNK), Survivor::default());
         }
         let (rows, mut count) = (self.sketch.rows.len() - chunk * CHUNK, self.surviving);
-        for query in 0..QUERIES {
-            for (word, parts) in passing[query].as_chunks::<4>().0.iter().enumerate() {
-                let bits = (0..4).fold(0, |bits, part| bits | u64::from(parts[part]) << (16 * part));
-                for bit in SetBits(bits & low_bits(rows.saturating_sub(64 * word))) {
-                    let place = (64 * word + bit) % CHUNK;
-                    let score = scores[query][place / 16][place % 16];
-                    self.survivors[count] = Survivor { seeker: visitors[query], place: place as u16, score };
-                    count += 1;
-                }
+        for hope in SetBits(hopeful) {
+            let (query, tile, mut passing) = (hope / 4, hope % 4, 0);
+            let scores = &scores[query].0[4 * tile..][..4];
+            for block in 0..4 {
+                let margins =
+                    cuts[query].margins(norm, i32x16::load_array(simd, scores[block]), &notes[4 * tile + block]);
+                passing |= margins.simd_ge(0.0).to_bitmask() << (16 * block);
+            }
+            for bit in SetBits(passing & low_bits(rows.saturating_sub(TILE * tile))) {
+                let (place, score) = ((TILE * tile + bit) as u16, scores[bit / 16 % 4][bit % 16]);
+                self.survivors[count] = Survivor { seeker: visitors[query], place, score };
+                count += 1;
             }
         }
         self.surviving = count;
         QUERIES
     }
 
+    /// Starts loading part `turn` of `turns` of a chunk's codes.
+    #[inline(always)]
+    fn warm<S: Simd>(&self, simd: S, chunk: usize, turn: usize, turns: usize) {
+        let head = &self.sketch.head;
+        let full = self.sketch.full.as_ref().map_or((&[][..], 0), |full| (&full.codes, CHUNK * full.coding.lines()));
+        for (codes, lines) in [(head.tiles.as_flattened(), CHUNK / 16 * head.coding.runs()), full] {
+            let part = lines.div_ceil(turns);
+            for line in turn * part..lines.min((turn + 1) * part) {
+                prefetch(simd, codes, chunk * lines + line);
+            }
+        }
+    }
+
     /// Keeps those survivors from `start` on whose full codes pass too.
     #[inline(always)]
     fn refine<S: Simd>(&mut self, simd: S, norm: Norm, chunk: usize, start: usize) {
         let Some(full) = &self.sketch.full else { return };
-        let (lines, work, mut kept) = (full.coding.lines(), full_work(self.width), start);
-        for at in start..self.surviving {
-            let survivor = self.survivors[at];
-            let (query, place) = (survivor.seeker as usize, chunk * CHUNK + survivor.place as usize);
-            let score =
-                score_pair(simd, norm, &full.codes[place * lines..][..lines], &self.codes[1][query * lines..][..lines]);
-            let passes = self.seekers[query].cuts[1].passes_one(simd, norm, score, full.notes[place]);
-            self.seekers[query].waste += u64::from(!passes) * work;
-            self.survivors[kept] = Survivor { score, ..survivor };
+        let (lines, work, mut kept) = (full.coding.lines(), full_work(self.width), 0);
+        let (survivors, seekers) = (&mut self.survivors[start..self.surviving], &mut self.seekers[..]);
+        let (items, queries, notes) =
+            (&full.codes[chunk * CHUNK * lines..], &self.codes[1][..], &full.notes[chunk * CHUNK..]);
+        for survivor in &mut *survivors {
+            let (item, query) = (survivor.place as usize * lines, survivor.seeker as usize * lines);
+            survivor.score = score_pair(simd, norm, &items[item..item + lines], &queries[query..query + lines]);
+        }
+        for at in 0..survivors.len() {
+            let (survivor, seeker) = (survivors[at], &mut seekers[survivors[at].seeker as usize]);
+            let passes = seeker.cuts[1].passes(simd, norm, survivor.score, notes[survivor.place as usize]);
+            seeker.waste += u64::from(!passes) * work;
+            survivors[kept] = survivor;
             kept += usize::from(passes);
         }
-        self.surviving = kept;
+        self.surviving = start + kept;
     }
 
-    /// Moves the survivors to their queries' shortlists, after letting them lower the guesses.
+    /// Moves the survivors to their queries' shortlists, and lets them lower the guesses.
     fn shortlist(&mut self, chunk: usize) {
         let (sketch, buffer) = (self.sketch, std::mem::take(&mut self.survivors));
         let (coding, stage) = sketch.last_stage();
         for own in buffer[..self.surviving].chunk_by(|a, b| a.seeker == b.seeker) {
             let at = own[0].seeker as usize;
-            let (seeker, summary) = (&mut self.seekers[at], &self.summaries[stage][at]);
-            let (out, start, guess) = (&self.out[seeker.slot], seeker.shortlist.len(), seeker.guess());
-            for survivor in own {
-                let (place, score) = (chunk * CHUNK + survivor.place as usize, survivor.score);
-                let (row, note) = (sketch.rows[place], sketch.note(place));
-                if !out.is_masked() || out.unmasked(row, 1) == 1 {
-                    let likely = coding.likely(summary, score, note);
-                    seeker.shortlist.push(Candidate { likely, row, score, note });
-                    seeker.note_likely(likely);
+            for some in own.chunks(32) {
+                let (seeker, summary) = (&mut self.seekers[at], &self.summaries[stage][at]);
+                let (out, guess) = (&self.out[seeker.slot], seeker.guess());
+                for survivor in some {
+                    let place = chunk * CHUNK + survivor.place as usize;
+                    let mut candidate =
+                        Candidate { likely: 0.0, place: place as u32, score: survivor.score, note: sketch.note(place) };
+                    if candidate.passes(&seeker.cuts[stage], coding.norm)
+                        && (!out.is_masked() || out.unmasked(sketch.rows[place], 1) == 1)
+                    {
+                        candidate.likely = coding.likely(summary, candidate.score, candidate.note);
+                        seeker.note_likely(candidate.likely);
+                        seeker.shortlist.push(candidate);
+                    }
+                }
+                if seeker.guess() < guess {
+                    self.tighten(at);
                 }
             }
-            if seeker.guess() < guess {
-                self.tighten(at);
-                let seeker = &mut self.seekers[at];
-                let out_of_reach = |candidate: &mut Candidate| !candidate.passes(&seeker.cuts[stage], coding.norm);
-                seeker.shortlist.extract_if(start.., out_of_reach).for_each(drop);
-            }
-            if self.seekers[at].shortlist.len() > 8 * self.seekers[at].guessed {
-                self.verify(at);
+            let seeker = &mut self.seekers[at];
+            if seeker.shortlist.len() > 12 * seeker.guessed {
+                seeker.shortlist.retain(|candidate| candidate.passes(&seeker.cuts[stage], coding.norm));
+                if seeker.shortlist.len() > 8 * seeker.guessed {
+                    self.verify(at);
+                }
             }
         }
         self.survivors = buffer;
@@ -340,9 +384,10 @@ impl<'a, 'c> Search<'a, 'c> {
             if !candidate.passes(&self.seekers[at].cuts[stage], coding.norm) {
                 continue;
             }
-            list.get(turn + 1).inspect(|next| self.judge.warm(next.row));
+            let ahead = if turn == 0 { 0 } else { turn + AHEAD }..list.len().min(turn + AHEAD + 1);
+            ahead.for_each(|later| self.judge.warm(self.sketch.rows[list[later].place as usize]));
             let reach = self.out[slot].reach();
-            let missed = self.judge.offer(slot, &[candidate.row], &mut self.out[slot]);
+            let missed = self.judge.offer(slot, &[self.sketch.rows[candidate.place as usize]], &mut self.out[slot]);
             self.seekers[at].waste += missed as u64 * float_scan::exact_work(self.width);
             if self.out[slot].reach() < reach {
                 self.tighten(at);

@@ -5,7 +5,6 @@ use std::collections::BinaryHeap;
 use super::coding::Cut;
 use crate::kernel::dispatch;
 use crate::kernel::floats::Norm;
-use crate::store::Row;
 
 #[derive(Default)]
 pub struct Seeker {
@@ -19,6 +18,8 @@ pub struct Seeker {
     pub seeds: Vec<usize>,
     /// Roughly the cycles spent on rows that were let through in vain.
     pub waste: u64,
+    /// Its waste before the last sixteen chunks.
+    pub earlier_waste: u64,
     /// The rows that are still to be measured.
     pub shortlist: Vec<Candidate>,
     /// The rows that its guess must hold; 0 if it does not guess.
@@ -29,7 +30,7 @@ pub struct Seeker {
 
 pub struct Candidate {
     pub likely: f32,
-    pub row: Row,
+    pub place: u32,
     pub score: i32,
     pub note: [f32; 2],
 }
@@ -55,6 +56,6 @@ impl Seeker {
 impl Candidate {
     #[inline]
     pub fn passes(&self, cut: &Cut, norm: Norm) -> bool {
-        dispatch!(fearless_simd::Level::baseline(), simd => cut.passes_one(simd, norm, self.score, self.note))
+        dispatch!(fearless_simd::Level::baseline(), simd => cut.passes(simd, norm, self.score, self.note))
     }
 }
