@@ -1,6 +1,7 @@
 //! What can go wrong.
 
 use std::fmt;
+use std::sync::Arc;
 
 /// The result of anything that can fail in this crate.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -27,9 +28,41 @@ pub enum Error {
         /// The bytes allowed.
         limit: usize,
     },
+    /// A function that was claimed to be a metric or a quasi-metric is none, or a decision function changes too fast.
+    #[error("{cause}")]
+    NotAMetric {
+        /// The items that show it.
+        positions: Vec<usize>,
+        /// What they show, in words.
+        cause: String,
+    },
+    /// The user's own function failed.
+    #[error("{}", .0.get())]
+    Function(Cause),
     /// The watcher asked to stop.
     #[error("cancelled")]
     Cancelled,
+}
+
+/// The error that a user's function returned. Two are equal if they are the same one.
+#[derive(Clone, Debug)]
+pub struct Cause(Arc<dyn std::error::Error + Send + Sync>);
+
+impl Cause {
+    pub(crate) fn new(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self(error.into().into())
+    }
+
+    /// The error as it was returned; `downcast_ref` gives its type back.
+    pub fn get(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
+        &*self.0
+    }
+}
+
+impl PartialEq for Cause {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 /// What is wrong with one row of the input.

@@ -39,9 +39,10 @@ mod error;
 #[cfg(test)]
 mod conformance;
 
-pub use error::{Error, Flaw, Invalid, Result};
+pub use error::{Cause, Error, Flaw, Invalid, Result};
 pub use index::{Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats, Threshold};
-pub use search::{Cost, Method, Plan, Progress, Similarity, Space, Structure, Watcher};
+pub use search::{Cost, Method, PivotSelection, Plan, Progress, Similarity, Space, Structure, Watcher};
+pub use spaces::custom::{Custom, Measured, Number};
 pub use spaces::text::{Fold, Strings, Text, TextMetric};
 pub use spaces::vectors::{Matrix, Place, Places, Real, VectorMetric, Vectors, kilometres};
 pub use store::Array;

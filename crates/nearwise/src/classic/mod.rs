@@ -1,22 +1,112 @@
 //! The classic metric indexes. They never see an item, so each compiles once and serves every space.
 
 mod adapter;
+mod audit;
+mod bounds;
+mod clusters;
+mod costly;
+mod decision;
+mod distances;
+mod hyperplanes;
+mod pivots;
 mod rings;
 mod scan;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod visit;
 
-use adapter::{Adapter, Distances};
-use rings::VpTree;
+use adapter::Adapter;
+use audit::{add_witnesses, check_claim};
+use clusters::{antipole_tree, bisector_tree, list_of_clusters, m_tree};
+use distances::Distances;
+use hyperplanes::{gh_tree, gnat, sa_tree, voronoi_tree};
+use pivots::aesa::Aesa;
+use pivots::neighbours::{NEIGHBOURS, Neighbours, PIVOTS};
+use pivots::selection::Selection;
+use pivots::table::{Laesa, Table};
+use rings::{bk_tree, fq_tree, mvp_tree, vp_forest, vp_tree};
 pub use scan::{Scan, scan_rows};
+use tree::Tree;
+use visit::Classic;
 
-use crate::error::Result;
-use crate::search::{Context, Kind, Plan, Space, Tree, Tuned, Wish};
+use crate::error::{Result, require};
+use crate::search::{Context, Kind, Method, Plan, Searcher, Space, Structure, Trust, Tuned, Wish};
 
 /// Builds the method asked for: a classic index here, anything else by the space itself.
 pub fn build<S: Space>(space: S, wish: &Wish, cx: &Context) -> Result<Tuned<S>> {
-    let distances = Distances::new(&space, cx);
-    let tree: Box<dyn Tree> = match wish.method.kind {
-        Kind::VpTree => Box::new(VpTree::build(&distances, wish)?),
-        _ => return space.tune(wish, cx),
+    let Some((adapter, plan)) = plan(&Distances::new(&space, wish.seed, cx), wish)? else {
+        return space.tune(wish, cx);
     };
-    Ok(Tuned { space, order: None, searcher: Box::new(Adapter(tree)), plan: Plan::as_asked(&wish.method) })
+    let searcher = adapter.map_or(Box::new(Scan) as Box<dyn Searcher<S>>, |adapter| Box::new(adapter));
+    Ok(Tuned { space, order: None, searcher, plan })
+}
+
+/// `None` leaves the build to the space, and no adapter means a scan.
+fn plan(distances: &Distances, wish: &Wish) -> Result<Option<(Option<Adapter>, Plan)>> {
+    let (method, trust) = (&wish.method, distances.axioms.trust);
+    let may_split = method.kind == Kind::DecisionTree || distances.space.own_decisions().is_none();
+    require!(may_split, "split does not apply to method {}", method.name());
+    let (index, mut plan) = if method.kind == Kind::Auto && trust != Trust::Proved {
+        costly::choose(distances, wish)?
+    } else if let Some(recipe) = recipe(method.kind) {
+        require!(trust != Trust::None, "method {} must assume a metric or a quasimetric", method.name());
+        (Some(recipe.build(distances, method)?), Plan::as_asked(method))
+    } else {
+        return Ok(None);
+    };
+    let adapter = index.map(|index| {
+        let (name, build_evaluations) = (plan.method.into(), distances.evaluations());
+        let structure = Structure { name, build_evaluations, ..index.structure() };
+        plan.measurements.extend(structure.worst_case.map(|worst| ("worst_case_evaluations", worst as f64)));
+        Adapter { index, stored: distances.stored(), structure }
+    });
+    Ok(Some((adapter, plan)))
+}
+
+enum Recipe {
+    Tree(fn(&Distances, &Method) -> Result<Tree>),
+    Table(fn(&Distances, &Method) -> Result<Box<dyn Classic>>),
+}
+
+fn recipe(kind: Kind) -> Option<Recipe> {
+    Some(match kind {
+        Kind::PivotTable => Recipe::Table(|distances, method| Ok(Box::new(Table::build(distances, method)?))),
+        Kind::Laesa => Recipe::Table(|distances, method| Ok(Box::new(Laesa(Table::build(distances, method)?)))),
+        Kind::PivotsAndNeighbours => Recipe::Table(|distances, method| {
+            let (pivots, arity) = (method.pivots.unwrap_or(PIVOTS), method.arity.unwrap_or(NEIGHBOURS));
+            Ok(Box::new(Neighbours::build(Selection::new(distances), pivots, arity, distances)?))
+        }),
+        Kind::Aesa => Recipe::Table(|distances, method| Ok(Box::new(Aesa::build(distances, method)?))),
+        Kind::BkTree => Recipe::Tree(bk_tree::build),
+        Kind::FqTree => Recipe::Tree(fq_tree::build),
+        Kind::FhqTree => Recipe::Tree(fq_tree::build_fixed_height),
+        Kind::VpTree => Recipe::Tree(vp_tree::build),
+        Kind::MvpTree => Recipe::Tree(mvp_tree::build),
+        Kind::VpForest => Recipe::Tree(vp_forest::build),
+        Kind::ListOfClusters => Recipe::Tree(list_of_clusters::build),
+        Kind::BisectorTree => Recipe::Tree(bisector_tree::build),
+        Kind::MTree => Recipe::Tree(m_tree::build),
+        Kind::AntipoleTree => Recipe::Tree(|distances, _| antipole_tree::build(distances)),
+        Kind::GhTree => Recipe::Tree(gh_tree::build),
+        Kind::VoronoiTree => Recipe::Tree(voronoi_tree::build),
+        Kind::Gnat => Recipe::Tree(gnat::build),
+        Kind::SaTree => Recipe::Tree(|distances, _| sa_tree::build(distances)),
+        Kind::DynamicSaTree => Recipe::Tree(sa_tree::build_dynamic),
+        Kind::DecisionTree => Recipe::Tree(decision::build),
+        _ => return None,
+    })
+}
+
+impl Recipe {
+    fn build(&self, distances: &Distances, method: &Method) -> Result<Box<dyn Classic>> {
+        check_claim(distances)?;
+        match self {
+            Self::Table(build) => build(distances, method),
+            Self::Tree(build) => {
+                add_witnesses(distances)?;
+                Ok(Box::new(build(distances, method)?))
+            }
+        }
+    }
 }

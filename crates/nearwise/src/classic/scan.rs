@@ -17,6 +17,10 @@ impl<S: Space> Searcher<S> for Scan {
     fn structures(&self) -> Vec<Structure> {
         Vec::new()
     }
+
+    fn takes_budget(&self) -> bool {
+        true
+    }
 }
 
 /// Offers `rows` to every query of a tile.
@@ -37,8 +41,13 @@ pub fn scan_rows<S: Space>(
             return Ok(());
         }
         for (probe, out) in probes.iter_mut().zip(&mut *out) {
-            out.cost.evaluations += run.len() as u64;
-            probe.offer(&run, out)?;
+            let mut left = &run[..];
+            while !left.is_empty()
+                && let granted @ 1.. = out.spend(left.len())
+            {
+                probe.offer(&left[..granted], out)?;
+                left = &left[granted..];
+            }
             cx.poll()?;
         }
     }

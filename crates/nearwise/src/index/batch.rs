@@ -7,7 +7,7 @@ use super::gathering::Gathering;
 use super::{Asked, Built, Found, Request, Threshold};
 use crate::classic::scan_rows;
 use crate::error::{Error, Flaw, Result, require, sound_rows};
-use crate::search::{Allowance, Batch, Collector, Context, Goal, Space};
+use crate::search::{Allowance, Approximation, Batch, Collector, Context, Goal, Space};
 use crate::store::Row;
 
 /// The queries that run ahead of a large batch, to show what is worth building for the rest.
@@ -73,6 +73,10 @@ fn attempt<S: Space>(
     require!(thresholds == count, "{thresholds} thresholds were given for {count} queries");
     require!(given.is_none() || !request.include_self, "include_self applies only without queries");
     require!(!counting || request.limit.is_none(), "a limit does not apply to count");
+    let approximation @ Approximation { eps, budget } = request.approximation;
+    require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
+    let (method, takes_budget) = (built.plan.method, built.searcher.takes_budget());
+    require!(budget.is_none() || takes_budget, "budget does not apply to method {method}; use eps or a classic method");
 
     let (mut findable, mut eligible) = (built.positions.items(), None);
     if let Some(mask) = request.mask {
@@ -97,7 +101,8 @@ fn attempt<S: Space>(
         allowance.check(count.saturating_mul(limit.min(findable.saturating_sub(leaves_self_out.into()))))?;
     }
 
-    let goal = Goal { limit, counting, mask: request.mask, positions: &built.positions, allowance: &allowance };
+    let goal =
+        Goal { limit, counting, approximation, mask: request.mask, positions: &built.positions, allowance: &allowance };
     let cx = built.context(request.watcher, count);
     let wary = wary && columns.is_none() && request.max_result_bytes.is_none();
     let job = Job { built, given, items, include_self: request.include_self, radii, goal, eligible, wary, count, cx };

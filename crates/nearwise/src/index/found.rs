@@ -41,6 +41,11 @@ impl Found {
         self.offsets.len() - 1
     }
 
+    /// Whether the answer is proved to be a linear scan's, as it is without `eps` or a spent budget.
+    pub fn is_exact(&self) -> bool {
+        !self.costs.iter().any(|cost| cost.approximate)
+    }
+
     /// The positions of all hits.
     pub fn positions(&self) -> &[usize] {
         &self.positions

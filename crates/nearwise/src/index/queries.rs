@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::error::{Flaw, Result};
 use crate::search::Space;
+use crate::spaces::custom::Custom;
 use crate::spaces::text::{Strings, Text};
 use crate::spaces::vectors::{Matrix, Place, Places, Real, Vectors};
 
@@ -43,6 +44,24 @@ impl EachItem {
 impl<S: Space> IntoQueries<S> for EachItem {
     fn into_queries(self, _: &S) -> Result<Asked<S>> {
         Ok(Asked::Items(self.0))
+    }
+}
+
+impl<T: Send + Sync + 'static> IntoQueries<Custom<T>> for Vec<T> {
+    fn into_queries(self, space: &Custom<T>) -> Result<Asked<Custom<T>>> {
+        Ok(Asked::Given(space.queries(self)?, Vec::new()))
+    }
+}
+
+impl<T: Send + Sync + 'static, const N: usize> IntoQueries<Custom<T>> for [T; N] {
+    fn into_queries(self, space: &Custom<T>) -> Result<Asked<Custom<T>>> {
+        Vec::from(self).into_queries(space)
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> IntoQueries<Custom<T>> for &[T] {
+    fn into_queries(self, space: &Custom<T>) -> Result<Asked<Custom<T>>> {
+        self.to_vec().into_queries(space)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::error::{Error, Invalid, Result, require};
-use crate::search::{Geometry, Watcher};
+use crate::search::{Approximation, Geometry, Watcher};
 
 /// A radius or a least similarity: one for all queries, or one for each.
 #[derive(Clone, Debug)]
@@ -80,6 +80,7 @@ pub struct Request<'a> {
     pub(super) threshold: Option<Threshold<'a>>,
     by_similarity: bool,
     strict: bool,
+    pub(super) approximation: Approximation,
     pub(super) mask: Option<&'a [bool]>,
     pub(super) include_self: bool,
     pub(super) invalid: Invalid,
@@ -111,6 +112,20 @@ impl<'a> Request<'a> {
     /// Leaves out the items exactly on the threshold.
     pub fn strict(self, strict: bool) -> Self {
         Self { strict, ..self }
+    }
+
+    /// Lets each distance be up to `1 + eps` times the true one of its rank, for less work. Of a radius, all within
+    /// `radius / (1 + eps)` is found, and nothing false.
+    pub fn eps(mut self, eps: f64) -> Self {
+        self.approximation.eps = eps;
+        self
+    }
+
+    /// Stops each query after this many evaluations, though a k-NN query not before it holds k hits. For the scan and
+    /// the classic methods.
+    pub fn budget(mut self, evaluations: u64) -> Self {
+        self.approximation.budget = Some(evaluations);
+        self
     }
 
     /// Finds only the items whose entry is true. The mask has an entry for every position, skipped rows included.

@@ -16,6 +16,15 @@ pub struct Cost {
     pub nodes: u64,
     /// Leaves, table bins and blocks of rows opened.
     pub bins: u64,
+    /// Whether `eps` or a spent budget may have lost hits.
+    pub approximate: bool,
+}
+
+/// How far a query may fall short of the exact answer.
+#[derive(Clone, Copy, Default)]
+pub struct Approximation {
+    pub eps: f64,
+    pub budget: Option<u64>,
 }
 
 /// A hit, ordered by distance and then by position.
@@ -50,6 +59,7 @@ pub struct Goal<'a> {
     pub limit: Option<usize>,
     /// Count the hits and keep none. Never with a limit.
     pub counting: bool,
+    pub approximation: Approximation,
     pub mask: Option<&'a [bool]>,
     pub positions: &'a Positions,
     pub allowance: &'a Allowance,
@@ -63,8 +73,9 @@ const NOBODY: u32 = u32::MAX;
 
 pub struct Collector<'a> {
     goal: Goal<'a>,
-    /// Only hits below this are taken. `reach` is its distance.
+    /// Only hits below this are taken. `farthest` is its distance, and `reach` that less what `eps` gives up.
     bound: Key,
+    farthest: f64,
     reach: f64,
     /// The position that is left out, and its row.
     excluded: (u32, Row),
@@ -80,6 +91,7 @@ impl<'a> Collector<'a> {
         Self {
             goal,
             bound,
+            farthest: f64::MIN,
             reach: f64::MIN,
             excluded: (NOBODY, NOBODY),
             hits,
@@ -95,6 +107,7 @@ impl<'a> Collector<'a> {
         self.tighten(Key::new(radius.min(f64::MAX), NOBODY));
         (self.excluded, self.counted, self.cost) = (excluded.unwrap_or((NOBODY, NOBODY)), 0, Cost::default());
         self.is_heap = false;
+        self.cost.approximate = self.goal.approximation.eps > 0.0;
         self.hits.clear();
         self.hits.shrink_to(CHARGE);
         self.hits.reserve(self.goal.limit.unwrap_or(0).min(SORTED_UP_TO));
@@ -103,7 +116,7 @@ impl<'a> Collector<'a> {
     /// Forgets the hits but keeps the reach, so that every row may be offered again.
     pub fn restart(&mut self) {
         self.goal.allowance.refund(self.hits.len() - self.uncharged());
-        (self.bound, self.counted, self.is_heap) = (Key::new(self.reach, NOBODY), 0, false);
+        (self.bound, self.counted, self.is_heap) = (Key::new(self.farthest, NOBODY), 0, false);
         self.hits.clear();
     }
 
@@ -182,9 +195,39 @@ impl<'a> Collector<'a> {
         start
     }
 
+    /// Whether the order of evaluations changes how many there are, or what they find.
+    pub fn needs_order(&self) -> bool {
+        self.goal.limit.is_some() || self.goal.approximation.budget.is_some()
+    }
+
+    /// Whether a row within the reach, or with `only_by_tie` exactly at it, could be kept.
+    #[inline]
+    pub fn could_take(&self, row: Row, only_by_tie: bool) -> bool {
+        let is_eligible = |&position: &u32| {
+            position != self.excluded.0
+                && (!only_by_tie || position < self.bound.position())
+                && self.goal.mask.is_none_or(|mask| mask[position as usize])
+        };
+        self.goal.positions.of(row).iter().any(is_eligible)
+    }
+
+    /// Counts as many of `wanted` evaluations as the budget grants, and gives their number. It never leaves a k-NN
+    /// query with fewer than k hits.
+    #[inline]
+    pub fn spend(&mut self, wanted: usize) -> usize {
+        let mut granted = wanted;
+        if let Some(budget) = self.goal.approximation.budget {
+            let lacking = self.goal.limit.filter(|_| self.farthest == f64::MAX).map_or(0, |k| k - self.hits.len());
+            granted = wanted.min(lacking.max(budget.saturating_sub(self.cost.evaluations) as usize));
+            self.cost.approximate |= granted == 0;
+        }
+        self.cost.evaluations += granted as u64;
+        granted
+    }
+
     #[inline(always)]
     pub fn offer(&mut self, row: Row, distance: f64) {
-        if distance <= self.reach {
+        if distance <= self.farthest {
             self.admit(row, distance);
         }
     }
@@ -258,7 +301,12 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     fn tighten(&mut self, bound: Key) {
-        (self.bound, self.reach) = (bound, bound.distance());
+        (self.bound, self.farthest, self.reach) = (bound, bound.distance(), bound.distance());
+        let stretch = 1.0 + self.goal.approximation.eps;
+        if stretch > 1.0 && self.reach.is_normal() && self.reach.abs() < f64::MAX {
+            let shortened = if self.reach > 0.0 { self.reach / stretch } else { self.reach * stretch };
+            self.reach = shortened.next_up().min(self.reach);
+        }
     }
 
     /// Ends the query, and gives its hits in order.

@@ -1,7 +1,7 @@
-//! What every search shares: the traits, the collector, the best-first driver, threads and cancellation.
+//! What every search shares: the traits, the collector, threads and cancellation.
 
 mod allowance;
-mod best_first;
+mod axioms;
 mod collector;
 mod context;
 mod lazy;
@@ -12,11 +12,11 @@ mod threads;
 mod traits;
 
 pub use allowance::Allowance;
-pub use best_first::{Tree, Visit, search_best_first};
-pub use collector::{Collector, Cost, Goal};
+pub use axioms::{Axioms, Decisions, Trust};
+pub use collector::{Approximation, Collector, Cost, Goal};
 pub use context::{Context, Progress, Watcher};
 pub use lazy::Lazy;
-pub use method::{Kind, Method};
+pub use method::{Kind, Method, PivotSelection};
 pub use positions::Positions;
 pub use similarity::Similarity;
 pub use threads::all_cores;

@@ -1,6 +1,6 @@
 //! The three traits that hold the library together: a space, a prepared query and a built structure.
 
-use super::{Collector, Context, Method, Similarity};
+use super::{Axioms, Collector, Context, Decisions, Method, Similarity};
 use crate::error::{Flaw, Result};
 use crate::store::Row;
 
@@ -22,6 +22,16 @@ pub trait Space: Sized + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn geometry(&self) -> Geometry;
+
+    #[doc(hidden)]
+    fn axioms(&self) -> Axioms {
+        Axioms::METRIC
+    }
+
+    #[doc(hidden)]
+    fn decisions(&self) -> Option<&dyn Decisions> {
+        None
+    }
 
     #[doc(hidden)]
     fn bytes(&self) -> usize;
@@ -80,6 +90,21 @@ pub trait Probe {
     fn pruning_radius(&self, reach: f64) -> f64 {
         reach
     }
+
+    /// The pruning distance from a row to the query.
+    fn reverse(&mut self, row: Row) -> Result<f64> {
+        Ok(self.evaluate(row)?.pruning)
+    }
+
+    /// Whether no distance so far, of this query or between items, can have been rounded, whatever the geometry allows.
+    fn has_met_only_integers(&self) -> bool {
+        false
+    }
+
+    /// The query's value under a function that [`Space::decisions`] chose.
+    fn decide(&mut self, _function: u32) -> Result<f64> {
+        unreachable!("the space has no decision functions")
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -98,6 +123,11 @@ pub trait Searcher<S: Space>: Send + Sync {
 
     /// What is built so far.
     fn structures(&self) -> Vec<Structure>;
+
+    /// Whether every evaluation is granted by [`Collector::spend`] first.
+    fn takes_budget(&self) -> bool {
+        false
+    }
 
     /// The queries that a tile needs to run well, and the most that gain from sharing one.
     fn tile_sizes(&self) -> (usize, usize) {
@@ -174,6 +204,8 @@ pub struct Structure {
     pub height: Option<usize>,
     /// For a tree, the share of its leaves' capacity that is used.
     pub fill: Option<f64>,
+    /// For a VP forest, the most evaluations of a query whose radius is within `tau`.
+    pub worst_case: Option<u64>,
 }
 
 impl Structure {

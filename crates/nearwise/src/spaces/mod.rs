@@ -1,5 +1,6 @@
 //! The spaces: each kind of item, its metrics, and how it uses the tuned structures.
 
+pub mod custom;
 pub mod text;
 pub mod vectors;
 

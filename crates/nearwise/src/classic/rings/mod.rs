@@ -1,5 +1,7 @@
 //! Trees that cut their items into rings around a pivot.
 
-mod vp_tree;
-
-pub use vp_tree::VpTree;
+pub mod bk_tree;
+pub mod fq_tree;
+pub mod mvp_tree;
+pub mod vp_forest;
+pub mod vp_tree;

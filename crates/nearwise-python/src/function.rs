@@ -1,0 +1,70 @@
+//! A user's function as the distance: one of Python, or a compiled one.
+
+use std::sync::Arc;
+
+use nearwise::any::Object;
+use nearwise::{Custom, Number};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyInt, PyList};
+
+use crate::calls::raise;
+use crate::compiled::Compiled;
+
+/// `nearwise._items.functions.Function`.
+#[derive(FromPyObject)]
+pub struct Function {
+    call: Py<PyAny>,
+    compiled: Option<Compiled>,
+    assume: Option<String>,
+    tolerance: Option<f64>,
+    split: Option<Py<PyAny>>,
+}
+
+impl Function {
+    pub fn is_compiled(&self) -> bool {
+        self.compiled.is_some()
+    }
+
+    pub fn space(self, items: Vec<Object>) -> PyResult<Custom<Object>> {
+        let Self { call, compiled, assume, tolerance, split } = self;
+        let mut space = match compiled {
+            Some(compiled) => Custom::new(items, compiled.distance(call)),
+            None => Custom::new(items, move |a, b| Python::attach(|py| number(call.bind(py).call1((held(a), held(b)))?))),
+        };
+        space = match assume.as_deref() {
+            None => space,
+            Some("metric") => space.assume_metric(),
+            Some("quasimetric") => space.assume_quasimetric(),
+            Some(other) => Err(PyValueError::new_err(format!(r#"assume must be "metric" or "quasimetric", not {other:?}"#)))?,
+        };
+        if let Some(split) = split {
+            space = space.try_split(move |items| {
+                let decide = Python::attach(|py| split.call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,)))?;
+                PyResult::Ok(move |item: &Object| Python::attach(|py| number(decide.bind(py).call1((held(item),))?)))
+            });
+        }
+        tolerance.into_iter().try_fold(space, Custom::tolerance).map_err(raise)
+    }
+}
+
+pub fn objects(list: &Bound<PyAny>) -> PyResult<Vec<Object>> {
+    Ok(list.cast::<PyList>()?.iter().map(|item| Arc::new(item.unbind()) as Object).collect())
+}
+
+fn held(object: &Object) -> &Py<PyAny> {
+    object.downcast_ref().expect("a Python function is given Python's objects only")
+}
+
+fn number(result: Bound<PyAny>) -> PyResult<Number> {
+    let value: f64 = match result.extract() {
+        Err(error) if PyErr::is_instance_of::<PyTypeError>(&error, result.py()) => {
+            Err(PyTypeError::new_err(format!("the function must return a number, not {}", result.get_type().name()?)))
+        }
+        other => other,
+    }?;
+    let is_integer = result.is_instance_of::<PyInt>()
+        || (value.fract() == 0.0 && !result.is_instance_of::<pyo3::types::PyFloat>() && result.hasattr(intern!(result.py(), "__index__"))?);
+    Ok(if is_integer { Number::Integer(value) } else { Number::Real(value) })
+}

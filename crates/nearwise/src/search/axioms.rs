@@ -1,0 +1,33 @@
+//! What classic indexes may take for granted about a space's pruning distances.
+
+use super::Context;
+use crate::error::Result;
+use crate::store::Row;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Axioms {
+    pub trust: Trust,
+    /// Whether the distance back may differ.
+    pub directed: bool,
+    /// Whether the distances are those of points in a Hilbert space.
+    pub hilbert: bool,
+}
+
+impl Axioms {
+    pub const METRIC: Self = Self { trust: Trust::Proved, directed: false, hilbert: false };
+}
+
+/// How sure the triangle inequality is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trust {
+    Proved,
+    /// The user says so, and the build tests it.
+    Claimed,
+    None,
+}
+
+/// The user's source of 1-Lipschitz functions.
+pub trait Decisions: Sync {
+    /// A new function for these rows: its number for [`Probe::decide`](super::Probe::decide), and its values.
+    fn choose(&self, rows: &[Row], cx: &Context) -> Result<(u32, Vec<f64>)>;
+}

@@ -1,0 +1,112 @@
+//! Calling the user's function, and checking what it returns.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Custom, Decision, Number};
+use crate::error::{Error, Result};
+use crate::search::{Batch, Collector, Context, Evaluation, Probe};
+use crate::store::Row;
+
+/// Some of a shared list of items or queries.
+pub struct Objects<T> {
+    all: Arc<Vec<T>>,
+    pub(super) rows: Vec<Row>,
+    are_items: bool,
+}
+
+impl<T> Objects<T> {
+    pub(super) fn items(all: Vec<T>) -> Self {
+        Self { rows: (0..all.len()).map(|row| row as Row).collect(), all: Arc::new(all), are_items: true }
+    }
+
+    pub(super) fn queries(all: Vec<T>) -> Self {
+        Self { are_items: false, ..Self::items(all) }
+    }
+
+    pub(super) fn gather(&self, rows: &[Row]) -> Self {
+        Self { all: self.all.clone(), rows: rows.iter().map(|&row| self.rows[row as usize]).collect(), ..*self }
+    }
+
+    pub(super) fn get(&self, row: Row) -> &T {
+        &self.all[self.rows[row as usize] as usize]
+    }
+
+    fn name(&self, row: Row) -> String {
+        format!("{} {}", if self.are_items { "row" } else { "query" }, self.rows[row as usize])
+    }
+}
+
+impl<T: Send + Sync> Batch for Objects<T> {
+    fn count(&self) -> usize {
+        self.rows.len()
+    }
+}
+
+pub struct CustomProbe<'a, T> {
+    pub space: &'a Custom<T>,
+    pub queries: &'a Objects<T>,
+    pub query: Row,
+    pub integers: bool,
+    pub cx: &'a Context<'a>,
+}
+
+impl<T> CustomProbe<'_, T> {
+    fn call(&mut self, (sources, source): (&Objects<T>, Row), (targets, target): (&Objects<T>, Row)) -> Result<f64> {
+        // One call may take any time.
+        self.cx.poll()?;
+        let number = (self.space.distance)(sources.get(source), targets.get(target)).map_err(Error::Function)?;
+        let (Number::Integer(distance) | Number::Real(distance)) = number;
+        if self.integers && matches!(number, Number::Real(_)) {
+            self.integers = false;
+            self.space.integers.fetch_and(!self.queries.are_items, Relaxed);
+        }
+        if distance >= 0.0 {
+            return Ok(distance);
+        }
+        let pair = format!("from {} to {}", sources.name(source), targets.name(target));
+        Err(Error::Input(format!("the distance {pair} is {distance}, and must be 0 or more")))
+    }
+}
+
+impl<T> Probe for CustomProbe<'_, T> {
+    fn evaluate(&mut self, row: Row) -> Result<Evaluation> {
+        let distance = self.call((self.queries, self.query), (&self.space.items, row))?;
+        Ok(Evaluation { reported: distance, pruning: distance })
+    }
+
+    fn offer(&mut self, rows: &[Row], out: &mut Collector) -> Result<()> {
+        for &row in rows {
+            if out.could_take(row, false) {
+                out.offer(row, self.evaluate(row)?.reported);
+            } else {
+                // It was counted with its run, but a masked item needs no call.
+                out.cost.evaluations -= 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn reverse(&mut self, row: Row) -> Result<f64> {
+        self.call((&self.space.items, row), (self.queries, self.query))
+    }
+
+    fn has_met_only_integers(&self) -> bool {
+        self.integers
+    }
+
+    fn decide(&mut self, function: u32) -> Result<f64> {
+        let decide = self.space.decisions.read().expect("pushing cannot panic")[function as usize].clone();
+        checked(&decide, self.queries, self.query)
+    }
+}
+
+/// The value of a decision function.
+pub fn checked<T>(decide: &Decision<T>, objects: &Objects<T>, row: Row) -> Result<f64> {
+    let (Number::Integer(value) | Number::Real(value)) = decide(objects.get(row)).map_err(Error::Function)?;
+    if value.is_nan() {
+        Err(Error::Input(format!("a decision function is NaN at {}", objects.name(row))))
+    } else {
+        Ok(value)
+    }
+}
