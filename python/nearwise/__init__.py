@@ -9,7 +9,7 @@
 
 from ._index import Index, Plan
 from ._items import Places, places
-from ._native import METHODS, METRICS, __version__
+from ._native import METHODS, METRICS, NotAMetricError, __version__
 from ._results import Cost, Hits, Neighbors
 
-__all__ = ["METHODS", "METRICS", "Cost", "Hits", "Index", "Neighbors", "Places", "Plan", "__version__", "places"]
+__all__ = ["METHODS", "METRICS", "Cost", "Hits", "Index", "Neighbors", "NotAMetricError", "Places", "Plan", "__version__", "places"]

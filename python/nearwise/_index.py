@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._items import READERS, read_ids
+from ._items.functions import ObjectReader, read_function
+from ._items.reader import Reader
 from ._progress import with_bar
-from ._requests import Request, mask, optional_whole, read_metric, threshold, whole
+from ._requests import Approximation, MethodOptions, Request, approximation, mask, method_options, optional_number, optional_whole, read_metric, refuse, threshold, whole
 from ._results import Hits, Neighbors, Source
 
 
@@ -37,9 +39,9 @@ class Index:
 
     Args:
         data: A list, a NumPy array, or a pandas, Polars or Arrow column. It is copied.
-        metric: One of `nearwise.METRICS`.
+        metric: One of `nearwise.METRICS`, a function `f(query, item)`, or one compiled by Numba or loaded by ctypes.
         method: One of `nearwise.METHODS`. No choice changes an answer.
-        threads: For the build and for batches. By default, one for each core.
+        threads: For the build and for batches. By default one for each core, and one for a Python function.
         seed: For the random choices of the build.
         ids: A label for each row, shown by `to_pandas`. By default, a pandas object's own index.
         invalid: "skip" leaves out bad rows, keeps all positions and lists them in `skipped`.
@@ -49,14 +51,19 @@ class Index:
         expected_queries: About how many will come, so that "auto" builds nothing that they would not repay.
         max_result_bytes: A larger answer raises MemoryError. By default, half the memory.
         progress: Shows a bar during the build.
-        arity, inner_share, leaf_size: For "vp-tree": a node's children, the share of its items that the
-            innermost takes, and the most items in a leaf.
+        assume: For a function: "metric", or "quasimetric" if it is not symmetric. Without this, it is called on
+            every item. The build tests the claim, and may raise `NotAMetricError`.
+        tolerance: For a function: its relative rounding error. By default 1e-6.
+        split: For "decision-tree" and a function: takes a node's items, and returns a function of one item that
+            changes no faster than the distance and is negative on about half of them.
+        **options: The method's own: `arity`, `pivots`, `pivot_selection`, `inner_share`, `leaf_size`,
+            `cluster_size`, `tau` and `max_items`. docs/methods.md says which takes which.
     """
 
     def __init__(
         self,
         data: Any,
-        metric: str,
+        metric: str | Callable[..., Any],
         *,
         method: str = "auto",
         threads: int | None = None,
@@ -69,30 +76,43 @@ class Index:
         expected_queries: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
-        arity: int | None = None,
-        inner_share: float | None = None,
-        leaf_size: int | None = None,
+        assume: Literal["metric", "quasimetric"] | None = None,
+        tolerance: float | None = None,
+        split: Callable[[list[Any]], Callable[[Any], float]] | None = None,
+        **options: Unpack[MethodOptions],
     ) -> None:
         if invalid not in ("raise", "skip"):
             raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
-        native_metric = read_metric(metric, fold, p, period)
-        self._reader = READERS[native_metric.kind]()
+        self._reader: Reader
+        native_metric: Any
+        if callable(metric):
+            refuse("a function", fold=fold or None, p=p, period=period)
+            tolerance = optional_number("tolerance", tolerance)
+            native_metric, self._reader = read_function(metric, data, method, assume, tolerance, split)
+            metric = f"function {getattr(metric, '__name__', type(metric).__name__)}"
+        else:
+            native_metric = read_metric(metric, fold, p, period)
+            refuse(metric, assume=assume, tolerance=tolerance, split=split)
+            self._reader = READERS[native_metric.kind]()
         self._max_result_bytes = optional_whole("max_result_bytes", max_result_bytes, 0)
-        ids = read_ids(ids, data)
+        ids, items = read_ids(ids, data), self._reader.data(data)
         build = partial(
             _native.Engine,
-            self._reader.data(data),
+            items,
             native_metric,
             method=method,
             threads=optional_whole("threads", threads),
             seed=whole("seed", seed, 0),
             skip_invalid=invalid == "skip",
             expected_queries=optional_whole("expected_queries", expected_queries, 0),
-            arity=optional_whole("arity", arity),
-            inner_share=inner_share,
-            leaf_size=optional_whole("leaf_size", leaf_size),
+            options=method_options(options),
         )
-        self._engine = with_bar(lambda report: build(progress=report), progress, "rows")
+        try:
+            self._engine = with_bar(lambda report: build(progress=report), progress, "rows")
+        except _native.NotAMetricError as error:
+            if isinstance(self._reader, ObjectReader):
+                self._reader.explain(error, items)
+            raise
         self._source = Source(len(self) + len(self.skipped), ids, metric)
         if ids is not None and len(ids) != self._source.positions:
             raise ValueError(f"{len(ids)} ids were given for {self._source.positions} rows")
@@ -104,6 +124,8 @@ class Index:
         *,
         where: ArrayLike | None = None,
         include_self: bool = False,
+        eps: float | None = None,
+        budget: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
     ) -> Neighbors:
@@ -112,9 +134,12 @@ class Index:
         Args:
             where: A boolean mask over all positions; only those items can be found.
             include_self: Without queries, lets an item find itself.
+            eps: Lets each distance be up to 1 + eps times the true one of its rank, for less work.
+            budget: Stops a query after so many evaluations, once it holds k hits. For scan and the classic methods.
         """
         batch, lone = (None, False) if queries is None else self._reader.queries(queries)
-        request = whole("k", k), None, False, False, mask(where), include_self, self._allowed(max_result_bytes)
+        allowed, loosely = self._allowed(max_result_bytes), approximation(eps, budget)
+        request = whole("k", k), None, False, False, mask(where), include_self, allowed, loosely
         if progress:
             found = with_bar(partial(self._engine.search, batch, request, not lone), True, "queries")
         else:  # one query can take less time than a layer of calls
@@ -135,6 +160,8 @@ class Index:
         strict: bool = False,
         where: ArrayLike | None = None,
         include_self: bool = False,
+        eps: float | None = None,
+        budget: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
     ) -> Hits | Neighbors:
@@ -145,10 +172,12 @@ class Index:
             min_similarity: In place of the radius, under a metric that has a similarity.
             limit: Keeps only the nearest so many. With a limit, the radius may be left out.
             strict: Leaves out the items exactly on the threshold.
-            where, include_self: As for `knn`.
+            eps: Finds all within radius / (1 + eps), and nothing beyond the radius, for less work.
+            where, include_self, budget: As for `knn`.
         """
         batch, lone = (None, False) if queries is None else self._reader.queries(queries)
-        request = self._range(radius, min_similarity, limit, strict, where, include_self, max_result_bytes)
+        loosely = approximation(eps, budget)
+        request = self._range(radius, min_similarity, limit, strict, where, include_self, max_result_bytes, loosely)
         found = with_bar(partial(self._engine.search, batch, request, False), progress, "queries")
         distances, indices, indptr, costs, positions = found
         if lone or indptr is None:
@@ -174,14 +203,14 @@ class Index:
 
     def nearest(self, query: Any, *, where: ArrayLike | None = None) -> Iterator[tuple[float, int]]:
         """Every item as (distance, position), nearest first, found as the iterator advances."""
-        return self._engine.nearest(self._reader.queries(query)[0], mask(where))
+        return self._engine.nearest(self._reader.query(query), mask(where))
 
     def prepare(
         self, radius: float | str | None = None, *, min_similarity: float | None = None, progress: bool = False
     ) -> None:
         """Builds now what queries at this threshold, or without one k-NN queries, would build on demand."""
         given = threshold(self._reader.radius(radius), min_similarity)
-        request = None, given, min_similarity is not None, False, None, False, None
+        request = None, given, min_similarity is not None, False, None, False, None, None
         with_bar(partial(self._engine.prepare, request), progress, "rows")
 
     def stats(self) -> dict[str, Any]:
@@ -235,9 +264,10 @@ class Index:
         where: ArrayLike | None,
         include_self: bool,
         max_result_bytes: int | None,
+        loosely: Approximation = None,
     ) -> Request:
         given = threshold(self._reader.radius(radius), min_similarity)
         if given is None and limit is None:
             raise TypeError("give a radius or min_similarity")
         limit, allowed = optional_whole("limit", limit), self._allowed(max_result_bytes)
-        return limit, given, min_similarity is not None, strict, mask(where), include_self, allowed
+        return limit, given, min_similarity is not None, strict, mask(where), include_self, allowed, loosely

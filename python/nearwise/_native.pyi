@@ -4,9 +4,10 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ._items.functions import Function
 from ._requests import Request
 
-__all__ = ["METHODS", "METRICS", "Costs", "Engine", "Metric", "__version__", "kilometres"]
+__all__ = ["METHODS", "METRICS", "Costs", "Engine", "Metric", "NotAMetricError", "__version__", "kilometres"]
 
 _Integers: TypeAlias = NDArray[np.int64]
 _Progress: TypeAlias = Callable[[int, int], None] | None
@@ -16,6 +17,9 @@ METHODS: tuple[str, ...]
 METRICS: tuple[str, ...]
 
 def kilometres(length: str) -> float: ...
+
+class NotAMetricError(ValueError):
+    positions: list[int]
 
 @final
 class Metric:
@@ -29,22 +33,21 @@ class Metric:
 @final
 class Costs:
     def arrays(self) -> list[_Integers]: ...
+    def exact(self) -> NDArray[np.bool_]: ...
 
 @final
 class Engine:
     def __new__(
         cls,
         data: object,
-        metric: Metric,
+        metric: Metric | Function,
         *,
         method: str,
+        options: list[tuple[str, str]],
         threads: int | None,
         seed: int,
         skip_invalid: bool,
         expected_queries: int | None,
-        arity: int | None,
-        inner_share: float | None,
-        leaf_size: int | None,
         progress: _Progress,
     ) -> Self: ...
     def search(

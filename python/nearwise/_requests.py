@@ -6,7 +6,7 @@ import operator
 import sys
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from ._native import Metric
 
 Threshold: TypeAlias = float | NDArray[np.float64] | None
-# limit, threshold, whether that is a similarity, strict, mask, include_self, max_result_bytes
-Request: TypeAlias = tuple[int | None, Threshold, bool, bool, NDArray[np.uint8] | None, bool, int | None]
+Approximation: TypeAlias = tuple[float, int | None] | None
+# limit, threshold, whether that is a similarity, strict, mask, include_self, max_result_bytes, (eps, budget)
+Request: TypeAlias = tuple[int | None, Threshold, bool, bool, NDArray[np.uint8] | None, bool, int | None, Approximation]
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:
@@ -32,9 +33,46 @@ def optional_whole(name: str, value: Any, least: int = 1) -> int | None:
     return None if value is None else whole(name, value, least)
 
 
+def optional_number(name: str, value: Any) -> float | None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, Real)):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return None if value is None else float(value)
+
+
+def approximation(eps: Any, budget: Any) -> Approximation:
+    if eps is None and budget is None:
+        return None
+    return optional_number("eps", eps) or 0.0, optional_whole("budget", budget)
+
+
+class MethodOptions(TypedDict, total=False):
+    arity: int | None
+    pivots: int | None
+    pivot_selection: Literal["random", "farthest-first", "incremental", "sparse"] | None
+    inner_share: float | None
+    leaf_size: int | None
+    cluster_size: int | None
+    tau: float | None
+    max_items: int | None
+
+
+def method_options(options: MethodOptions) -> list[tuple[str, str]]:
+    """The options that were given, as text."""
+    for name in options.keys() - MethodOptions.__optional_keys__:
+        raise TypeError(f"Index() got an unexpected keyword argument {name!r}")
+    readers = {"pivot_selection": lambda _, value: value, "inner_share": optional_number, "tau": optional_number}
+    return [(name, str(readers.get(name, whole)(name, value))) for name, value in options.items() if value is not None]
+
+
+def refuse(metric: str, **options: Any) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise ValueError(f"{name} does not apply to {metric}")
+
+
 def read_metric(name: Any, fold: Any, p: Any, period: ArrayLike | None) -> Metric:
     if not isinstance(name, str):
-        raise TypeError(f"metric must be one of nearwise.METRICS, not {name!r}")
+        raise TypeError(f"metric must be a function or one of nearwise.METRICS, not {name!r}")
     if fold is not None and not isinstance(fold, Iterable):
         raise TypeError(f'fold must name any of "case", "accents" and "space", not {fold!r}')
     if p is not None and not isinstance(p, Real):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import Costs, Metric
+from ._native import METRICS, Costs, Metric
 
 if TYPE_CHECKING:
     import pandas
@@ -29,6 +29,8 @@ class Cost:
     """Inner nodes expanded."""
     bins: Integers
     """Leaves, table bins and blocks of rows opened."""
+    exact: NDArray[np.bool_]
+    """Whether the query's answer is proved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +52,6 @@ class _Answer:
     queries: Integers | None
     """For a call without queries, the position behind each row of the answer."""
 
-    exact = True
-    """Whether the answer is proved to be a linear scan's."""
-
     def __init__(
         self, distances: NDArray[Any], indices: Integers, queries: Integers | None, cost: Costs | Cost, source: Source
     ) -> None:
@@ -73,13 +72,20 @@ class _Answer:
         """The work of each query."""
         if not isinstance(self._cost, Cost):
             lone = isinstance(self, Neighbors) and self.indices.ndim == 1
-            self._cost = Cost(*(counts[0] if lone else counts for counts in self._cost.arrays()))
+            columns: list[Any] = [*self._cost.arrays(), self._cost.exact()]
+            self._cost = Cost(*(column[0] if lone else column for column in columns))
         return self._cost
+
+    @property
+    def exact(self) -> bool:
+        """Whether the answer is proved to be a linear scan's, as it is without `eps` or a spent `budget`."""
+        return bool(np.all(self.cost.exact))
 
     @property
     def similarities(self) -> NDArray[np.float64]:
         """The similarity of each hit, under a metric that has one."""
-        found = Metric(self._source.metric).similarities(np.ravel(self.distances).astype(np.float64))
+        distances, metric = np.ravel(self.distances).astype(np.float64), self._source.metric
+        found = Metric(metric).similarities(distances) if metric in METRICS else None
         if found is None:
             raise AttributeError(f"{self._source.metric} has no similarities")
         return found.reshape(self.distances.shape)
@@ -157,7 +163,7 @@ class Hits(_Answer):
     def __getitem__(self, query: SupportsIndex) -> Neighbors:
         at = range(len(self))[operator.index(query)]
         span, cost = slice(self._indptr[at], self._indptr[at + 1]), self.cost
-        own = Cost(cost.evaluations[at], cost.nodes[at], cost.bins[at])
+        own = Cost(cost.evaluations[at], cost.nodes[at], cost.bins[at], cost.exact[at])
         queries = None if self.queries is None else self.queries[at : at + 1]
         return Neighbors(self.distances[span], self.indices[span], queries, own, self._source)
 

@@ -22,6 +22,10 @@ impl Costs {
         let fields: [fn(&Cost) -> u64; 3] = [|cost| cost.evaluations, |cost| cost.nodes, |cost| cost.bins];
         fields.map(|field| PyArray1::from_iter(py, self.0.iter().map(|cost| field(cost) as i64)))
     }
+
+    fn exact<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<bool>> {
+        PyArray1::from_iter(py, self.0.iter().map(|cost| !cost.approximate))
+    }
 }
 
 pub fn integers(py: Python<'_>, values: Vec<usize>) -> Integers<'_> {

@@ -28,7 +28,8 @@ impl Compiled {
         let Self(address, takes_int, width) = self;
         move |query, item| {
             let _alive = &owner;
-            let [query, item] = [query, item].map(|row| row.downcast_ref::<Row>().expect("compiled code is given rows only"));
+            let [query, item] =
+                [query, item].map(|row| row.downcast_ref::<Row>().expect("compiled code is given rows only"));
             let (length, code) = (query.bytes.min(item.bytes) / width, address.get() as *const ());
             let [query, item] = [query, item].map(|row| row.words.as_ptr().cast());
             // SAFETY: the package checked the declared signature and passes its owner, and both rows hold `length`

@@ -1,13 +1,16 @@
 //! The native side of `nearwise.Index`.
 
-use nearwise::any::{self, AnyIndex, AnyNearest, Kind, Queries};
+use nearwise::any::{self, AnyIndex, AnyNearest, Kind, Object, Queries};
 use nearwise::{Builder, EachItem, Invalid, Method, Request, Threshold};
 use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat};
 
 use crate::answer::{Answer, answer, integers};
 use crate::calls::{raise, watched};
+use crate::compiled;
+use crate::function::{Function, objects};
 use crate::items::items;
 
 #[pyclass(frozen, module = "nearwise._native")]
@@ -43,6 +46,7 @@ struct Ask<'py>(
     Option<PyReadonlyArray1<'py, u8>>,
     bool,
     Option<usize>,
+    Option<(f64, Option<u64>)>,
 );
 
 impl Ask<'_> {
@@ -52,7 +56,7 @@ impl Ask<'_> {
     }
 
     fn request<'a>(&self, mask: &'a Option<Vec<bool>>) -> PyResult<Request<'a>> {
-        let Self(limit, threshold, by_similarity, strict, _, include_self, max_result_bytes) = self;
+        let Self(limit, threshold, by_similarity, strict, _, include_self, max_result_bytes, approximation) = self;
         let mut request = match threshold.as_ref().map(self::threshold).transpose()? {
             Some(threshold) if *by_similarity => Request::min_similarity(threshold),
             Some(threshold) => Request::within(threshold),
@@ -60,6 +64,9 @@ impl Ask<'_> {
         };
         request = limit.iter().copied().fold(request, Request::limit);
         request = max_result_bytes.iter().copied().fold(request, Request::max_result_bytes);
+        if let Some((eps, budget)) = *approximation {
+            request = budget.into_iter().fold(request.eps(eps), Request::budget);
+        }
         Ok(mask.as_deref().into_iter().fold(request, Request::only).strict(*strict).include_self(*include_self))
     }
 }
@@ -78,43 +85,56 @@ fn threshold(given: &Bound<PyAny>) -> PyResult<Threshold<'static>> {
 #[pyclass(frozen, module = "nearwise._native")]
 pub struct Engine {
     index: AnyIndex,
-    kind: Kind,
+    form: Form,
+    inline: bool,
+}
+
+type ReadObjects = fn(&Bound<PyAny>) -> PyResult<Vec<Object>>;
+
+/// How queries are read.
+enum Form {
+    BuiltIn(Kind),
+    Objects(ReadObjects),
 }
 
 #[pymethods]
 impl Engine {
     #[new]
-    #[pyo3(signature = (
-        data, metric, *, method, threads, seed, skip_invalid, expected_queries, arity, inner_share, leaf_size, progress
-    ))]
+    #[pyo3(signature = (data, metric, *, method, options, threads, seed, skip_invalid, expected_queries, progress))]
     #[expect(clippy::too_many_arguments, reason = "Python's keywords")]
     fn new(
         data: &Bound<PyAny>,
-        metric: &Metric,
+        metric: &Bound<PyAny>,
         method: &str,
+        options: Vec<(String, String)>,
         threads: Option<usize>,
         seed: u64,
         skip_invalid: bool,
         expected_queries: Option<usize>,
-        arity: Option<usize>,
-        inner_share: Option<f64>,
-        leaf_size: Option<usize>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let mut method: Method = method.parse().map_err(raise)?;
-        method = arity.into_iter().fold(method, Method::arity);
-        method = inner_share.into_iter().fold(method, Method::inner_share);
-        method = leaf_size.into_iter().fold(method, Method::leaf_size);
-        let mut builder = Builder::new().method(method).seed(seed);
+        let with_options =
+            |method| options.iter().try_fold(method, |method, (name, value)| Method::option(method, name, value));
+        let mut builder = Builder::new().method(method.parse().and_then(with_options).map_err(raise)?).seed(seed);
         builder = builder.invalid(if skip_invalid { Invalid::Skip } else { Invalid::Refuse });
         builder = threads.into_iter().fold(builder, Builder::threads);
         builder = expected_queries.into_iter().fold(builder, Builder::expected_queries);
         builder.check().map_err(raise)?;
 
-        let kind = metric.0.kind();
-        let items = items(kind, data)?;
-        let index = watched(data.py(), progress, |watcher| AnyIndex::build(items, &metric.0, &builder.watch(watcher)))?;
-        Ok(Self { index, kind })
+        if let Ok(metric) = metric.cast::<Metric>() {
+            let metric = &metric.get().0;
+            let items = items(metric.kind(), data)?;
+            let index =
+                watched(data.py(), false, progress, |watcher| AnyIndex::build(items, metric, &builder.watch(watcher)))?;
+            return Ok(Self { index, form: Form::BuiltIn(metric.kind()), inline: false });
+        }
+        let function: Function = metric.extract()?;
+        let read: ReadObjects = if function.is_compiled() { compiled::rows } else { objects };
+        // More threads only help a Python function that releases the interpreter, so they must be asked for.
+        let inline = !function.is_compiled() && threads.is_none_or(|threads| threads == 1);
+        let (space, builder) = (function.space(read(data)?)?, if inline { builder.threads(1) } else { builder });
+        let index = watched(data.py(), inline, progress, |watcher| builder.watch(watcher).build(space))?;
+        Ok(Self { index: index.into(), form: Form::Objects(read), inline })
     }
 
     fn search<'py>(
@@ -127,7 +147,7 @@ impl Engine {
     ) -> PyResult<Answer<'py>> {
         let (queries, mask) = (self.queries(queries)?, request.mask());
         let request = request.request(&mask)?;
-        let found = watched(py, progress, |watcher| self.index.search(queries, &request.watch(watcher)))?;
+        let found = watched(py, self.inline, progress, |watcher| self.index.search(queries, &request.watch(watcher)))?;
         answer(py, found, self.index.is_integer(), table)
     }
 
@@ -140,17 +160,20 @@ impl Engine {
     ) -> PyResult<Bound<'py, PyArray1<i64>>> {
         let (queries, mask) = (self.queries(queries)?, request.mask());
         let request = request.request(&mask)?;
-        Ok(integers(py, watched(py, progress, |watcher| self.index.count(queries, &request.watch(watcher)))?))
+        Ok(integers(
+            py,
+            watched(py, self.inline, progress, |watcher| self.index.count(queries, &request.watch(watcher)))?,
+        ))
     }
 
     fn prepare(&self, py: Python, request: Ask, progress: Option<Py<PyAny>>) -> PyResult<()> {
         let request = request.request(&None)?;
-        watched(py, progress, |watcher| self.index.prepare(&request.watch(watcher)))
+        watched(py, self.inline, progress, |watcher| self.index.prepare(&request.watch(watcher)))
     }
 
     fn nearest(&self, query: &Bound<PyAny>, mask: Option<PyReadonlyArray1<u8>>) -> PyResult<Nearest> {
-        let hits = self.index.nearest(items(self.kind, query)?, mask.as_ref().map(self::mask)).map_err(raise)?;
-        Ok(Nearest { hits, integer: self.index.is_integer() })
+        let hits = self.index.nearest(self.queries(Some(query))?, mask.as_ref().map(self::mask)).map_err(raise)?;
+        Ok(Nearest { hits, integer: self.index.is_integer(), inline: self.inline })
     }
 
     fn skipped(&self) -> Vec<usize> {
@@ -175,6 +198,7 @@ impl Engine {
         all.set_item("build_evaluations", parts().map(|part| part.build_evaluations).sum::<u64>())?;
         all.set_item("height", parts().find_map(|part| part.height))?;
         all.set_item("fill", parts().find_map(|part| part.fill))?;
+        all.set_item("worst_case_evaluations", parts().find_map(|part| part.worst_case))?;
         all.set_item("threads", stats.threads)?;
         all.set_item("simd", stats.simd)?;
         Ok(all)
@@ -187,7 +211,11 @@ impl Engine {
 
 impl Engine {
     fn queries(&self, given: Option<&Bound<PyAny>>) -> PyResult<Queries> {
-        given.map_or(Ok(Queries::Each(EachItem::ALL)), |given| items(self.kind, given).map(Queries::Given))
+        match (given, &self.form) {
+            (None, _) => Ok(Queries::Each(EachItem::ALL)),
+            (Some(given), Form::BuiltIn(kind)) => items(*kind, given).map(Queries::Given),
+            (Some(given), Form::Objects(read)) => read(given).map(Queries::Objects),
+        }
     }
 }
 
@@ -195,6 +223,7 @@ impl Engine {
 struct Nearest {
     hits: Box<dyn AnyNearest>,
     integer: bool,
+    inline: bool,
 }
 
 #[derive(IntoPyObject)]
@@ -210,7 +239,15 @@ impl Nearest {
     }
 
     fn __next__(&mut self, py: Python) -> PyResult<Option<(Distance, usize)>> {
-        let hit = watched(py, None, |watcher| self.hits.next_watched(Some(watcher)))?;
+        let hit = watched(py, self.inline, None, |watcher| self.hits.next_watched(Some(watcher))).map_err(|error| {
+            if !error.is_instance_of::<PyStopIteration>(py) {
+                return error;
+            }
+            // It would end the iteration as if all items had been seen.
+            let failure = PyRuntimeError::new_err("the distance raised StopIteration");
+            failure.set_cause(py, Some(error));
+            failure
+        })?;
         let distance =
             |distance| if self.integer { Distance::Integer(distance as i64) } else { Distance::Real(distance) };
         Ok(hit.map(|hit| (distance(hit.distance), hit.position)))

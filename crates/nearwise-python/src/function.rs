@@ -31,17 +31,22 @@ impl Function {
         let Self { call, compiled, assume, tolerance, split } = self;
         let mut space = match compiled {
             Some(compiled) => Custom::new(items, compiled.distance(call)),
-            None => Custom::new(items, move |a, b| Python::attach(|py| number(call.bind(py).call1((held(a), held(b)))?))),
+            None => {
+                Custom::new(items, move |a, b| Python::attach(|py| number(call.bind(py).call1((held(a), held(b)))?)))
+            }
         };
         space = match assume.as_deref() {
             None => space,
             Some("metric") => space.assume_metric(),
             Some("quasimetric") => space.assume_quasimetric(),
-            Some(other) => Err(PyValueError::new_err(format!(r#"assume must be "metric" or "quasimetric", not {other:?}"#)))?,
+            Some(other) => {
+                Err(PyValueError::new_err(format!(r#"assume must be "metric" or "quasimetric", not {other:?}"#)))?
+            }
         };
         if let Some(split) = split {
             space = space.try_split(move |items| {
-                let decide = Python::attach(|py| split.call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,)))?;
+                let decide =
+                    Python::attach(|py| split.call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,)))?;
                 PyResult::Ok(move |item: &Object| Python::attach(|py| number(decide.bind(py).call1((held(item),))?)))
             });
         }
@@ -65,6 +70,8 @@ fn number(result: Bound<PyAny>) -> PyResult<Number> {
         other => other,
     }?;
     let is_integer = result.is_instance_of::<PyInt>()
-        || (value.fract() == 0.0 && !result.is_instance_of::<pyo3::types::PyFloat>() && result.hasattr(intern!(result.py(), "__index__"))?);
+        || (value.fract() == 0.0
+            && !result.is_instance_of::<pyo3::types::PyFloat>()
+            && result.hasattr(intern!(result.py(), "__index__"))?);
     Ok(if is_integer { Number::Integer(value) } else { Number::Real(value) })
 }

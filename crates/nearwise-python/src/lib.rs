@@ -3,7 +3,9 @@
 
 mod answer;
 mod calls;
+mod compiled;
 mod engine;
+mod function;
 mod items;
 
 use pyo3::prelude::*;
@@ -16,6 +18,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("METHODS", PyTuple::new(py, Vec::from_iter(nearwise::Method::names()))?)?;
     module.add("METRICS", PyTuple::new(py, Vec::from_iter(nearwise::any::Metric::names()))?)?;
     module.add_function(wrap_pyfunction!(items::kilometres, module)?)?;
+    module.add("NotAMetricError", py.get_type::<calls::NotAMetricError>())?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Metric>()?;
     module.add_class::<answer::Costs>()

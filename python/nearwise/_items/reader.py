@@ -20,6 +20,10 @@ class Reader:
         """The batch, and whether it was a lone query."""
         raise NotImplementedError
 
+    def query(self, given: Any) -> object:
+        """The batch of a call that takes one query."""
+        return self.queries(given)[0]
+
     def radius(self, given: Any) -> Any:
         """The radius without units."""
         return given

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgMatches, Command};
 use nearwise::any::{AnyIndex, Metric};
 use nearwise::{Builder, Invalid, Method};
 
@@ -14,15 +15,8 @@ pub struct Indexing {
     /// The structure; no choice changes an answer
     #[arg(long, value_name = "NAME", default_value = "auto", value_parser = PossibleValuesParser::new(Method::names()))]
     method: String,
-    /// The children of a tree's node
-    #[arg(long, value_name = "N")]
-    arity: Option<usize>,
-    /// The share of a node's items that its innermost child takes
-    #[arg(long, value_name = "SHARE")]
-    inner_share: Option<f64>,
-    /// The most items in a tree's leaf
-    #[arg(long, value_name = "N")]
-    leaf_size: Option<usize>,
+    #[command(flatten)]
+    options: MethodOptions,
     /// Seeds the random choices of the build
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -34,6 +28,33 @@ pub struct Indexing {
     skip_invalid: bool,
 }
 
+/// A flag for each of [`Method::OPTIONS`], and the values given.
+struct MethodOptions(Vec<(&'static str, String)>);
+
+impl clap::Args for MethodOptions {
+    fn augment_args(command: Command) -> Command {
+        command.args(Method::OPTIONS.iter().map(|&(name, help)| {
+            Arg::new(name).long(name.replace('_', "-")).value_name("VALUE").help(help).allow_negative_numbers(true)
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for MethodOptions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(
+            Method::OPTIONS.iter().filter_map(|&(name, _)| Some((name, matches.get_one(name).cloned()?))).collect(),
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| self.0.extend(given.0))
+    }
+}
+
 impl Indexing {
     /// Blank rows are never an error in a file.
     pub fn invalid(&self) -> Invalid {
@@ -41,10 +62,8 @@ impl Indexing {
     }
 
     pub fn builder<'a>(&self) -> Result<Builder<'a>> {
-        let mut method: Method = self.method.parse()?;
-        method = self.arity.into_iter().fold(method, Method::arity);
-        method = self.inner_share.into_iter().fold(method, Method::inner_share);
-        method = self.leaf_size.into_iter().fold(method, Method::leaf_size);
+        let method: Method = self.method.parse()?;
+        let method = self.options.0.iter().try_fold(method, |method, (name, value)| method.option(name, value))?;
         let builder = Builder::new().method(method).seed(self.seed).invalid(self.invalid());
         let builder = self.threads.into_iter().fold(builder, Builder::threads);
         builder.check()?;

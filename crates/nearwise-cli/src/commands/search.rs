@@ -8,6 +8,7 @@ use anyhow::Result;
 use nearwise::any::{AnyIndex, Items, Queries};
 use nearwise::{EachItem, Error, Flaw, Found, Request};
 
+use super::approximating::Approximating;
 use super::indexing::{Indexing, build};
 use super::measuring::Measuring;
 use crate::progress::Bar;
@@ -57,6 +58,8 @@ pub struct Search {
     measuring: Measuring,
     #[command(flatten)]
     indexing: Indexing,
+    #[command(flatten)]
+    approximating: Approximating,
     #[command(flatten)]
     writing: Writing,
 }
@@ -108,6 +111,7 @@ impl Search {
             _ => Request::knn(DEFAULT_K),
         };
         let request = self.k.map(NonZero::get).into_iter().fold(request, Request::limit);
+        let request = self.approximating.apply(request);
         request.strict(self.strict).include_self(self.include_self).invalid(self.indexing.invalid())
     }
 

@@ -1,9 +1,11 @@
 //! Items and queries of any kind.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::index::{Asked, EachItem, IntoQueries};
+use crate::spaces::custom::Custom;
 use crate::spaces::text::{Strings, Text};
 use crate::spaces::vectors::{Matrix, Places, Vectors};
 
@@ -69,6 +71,9 @@ kinds! {
     Places(Places) "places",
 }
 
+/// An item of a user's own distance, whose function knows its type.
+pub type Object = Arc<dyn std::any::Any + Send + Sync>;
+
 /// The queries of a call.
 #[derive(Clone, Debug)]
 pub enum Queries {
@@ -76,6 +81,8 @@ pub enum Queries {
     Given(Items),
     /// The index's own items.
     Each(EachItem),
+    /// For an index of a user's own distance.
+    Objects(Vec<Object>),
 }
 
 impl From<Items> for Queries {
@@ -93,6 +100,7 @@ macro_rules! takes {
                     Self::Each(items) => items.into_queries(space),
                     $(Self::Given(Items::$kind(rows)) => rows.into_queries(space),)+
                     Self::Given(other) => Err(other.unsuited(crate::search::Space::geometry(space).metric)),
+                    Self::Objects(_) => Err(Error::Input("a built-in metric does not measure objects".into())),
                 }
             }
         }
@@ -102,6 +110,16 @@ macro_rules! takes {
 takes! {
     Text: Text,
     Vectors: Vectors | Places,
+}
+
+impl IntoQueries<Custom<Object>> for Queries {
+    fn into_queries(self, space: &Custom<Object>) -> Result<Asked<Custom<Object>>> {
+        match self {
+            Self::Each(items) => items.into_queries(space),
+            Self::Objects(objects) => objects.into_queries(space),
+            Self::Given(other) => Err(other.unsuited("a function of objects")),
+        }
+    }
 }
 
 impl Items {

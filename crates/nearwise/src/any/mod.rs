@@ -12,21 +12,23 @@
 mod items;
 mod metric;
 
-pub use items::{Items, Kind, Queries};
+pub use items::{Items, Kind, Object, Queries};
 pub use metric::{Metric, Options};
 
 use crate::error::{Flaw, Result};
 use crate::index::{Builder, Found, Hit, Index, Nearest, Request, Stats};
 use crate::search::{Plan, Space, Watcher};
+use crate::spaces::custom::Custom;
 use crate::spaces::text::Text;
 use crate::spaces::vectors::{VectorMetric, Vectors};
 
-/// An [`Index`] of any built-in space. Its methods are those of [`Index`].
+/// An [`Index`] of any built-in space, or of [`Object`]s. Its methods are those of [`Index`].
 #[derive(Clone)]
 pub struct AnyIndex(Spaces);
 
 #[derive(Clone)]
 enum Spaces {
+    Custom(Index<Custom<Object>>),
     Text(Index<Text>),
     Vectors(Index<Vectors>),
 }
@@ -34,6 +36,7 @@ enum Spaces {
 macro_rules! each_space {
     ($any:expr, $index:ident => $body:expr) => {
         match &$any.0 {
+            Spaces::Custom($index) => $body,
             Spaces::Text($index) => $body,
             Spaces::Vectors($index) => $body,
         }
@@ -68,9 +71,9 @@ impl AnyIndex {
     }
 
     /// See [`Index::nearest`] and [`Nearest::only`].
-    pub fn nearest(&self, query: Items, mask: Option<Vec<bool>>) -> Result<Box<dyn AnyNearest>> {
+    pub fn nearest(&self, query: impl Into<Queries>, mask: Option<Vec<bool>>) -> Result<Box<dyn AnyNearest>> {
         each_space!(self, index => {
-            let nearest = index.nearest(Queries::Given(query))?;
+            let nearest = index.nearest(query.into())?;
             Ok(Box::new(if let Some(mask) = mask { nearest.only(mask)? } else { nearest }))
         })
     }
@@ -108,6 +111,12 @@ impl AnyIndex {
     /// See [`Index::stats`].
     pub fn stats(&self) -> Stats {
         each_space!(self, index => index.stats())
+    }
+}
+
+impl From<Index<Custom<Object>>> for AnyIndex {
+    fn from(index: Index<Custom<Object>>) -> Self {
+        Self(Spaces::Custom(index))
     }
 }
 

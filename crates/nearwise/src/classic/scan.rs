@@ -17,10 +17,6 @@ impl<S: Space> Searcher<S> for Scan {
     fn structures(&self) -> Vec<Structure> {
         Vec::new()
     }
-
-    fn takes_budget(&self) -> bool {
-        true
-    }
 }
 
 /// Offers `rows` to every query of a tile.

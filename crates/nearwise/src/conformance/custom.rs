@@ -73,7 +73,8 @@ fn check(methods: &[Method], adapt: fn(Custom<Object>, Distance) -> Custom<Objec
         let mut items = points(count + 6, side, &mut Rng::with_seed(turn as u64));
         let mut queries = items.split_off(count);
         queries.extend(items.first().into_iter().chain(&[[-40, 7, 900, 0]]));
-        let table = |from: &[Point]| Vec::from_iter(from.iter().map(|a| items.iter().map(|b| value(distance(a, b))).collect()));
+        let table =
+            |from: &[Point]| Vec::from_iter(from.iter().map(|a| items.iter().map(|b| value(distance(a, b))).collect()));
         let (from_queries, from_items) = (table(&queries), table(&items[..count.min(3)]));
         let singles = queries.chunks(1).map(|query| Queries::Objects(objects(query))).collect();
         let trial = Trial::new(Queries::Objects(objects(&queries)), singles, &from_queries, &from_items);

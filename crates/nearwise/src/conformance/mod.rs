@@ -2,6 +2,7 @@
 //!
 //! A space supplies a [`Case`], and a method joins with one line in that space's `conforms!`.
 
+pub mod custom;
 pub mod text;
 mod vectors;
 
@@ -9,7 +10,7 @@ use fastrand::Rng;
 
 use crate::any::{AnyIndex, Items, Metric, Queries};
 use crate::kernel::levels;
-use crate::{Builder, EachItem, Found, Method, Request};
+use crate::{Builder, EachItem, Found, Method, PivotSelection, Request};
 
 /// Items and queries, with every distance between them by an independent oracle.
 pub struct Case {
@@ -25,16 +26,23 @@ pub struct Case {
     pub from_items: Vec<Vec<f64>>,
 }
 
-/// A test for each method, over all the cases of a space.
+/// A test for each of these methods, and one for the classic ones, over all the cases of a space.
 macro_rules! conforms {
-    ($cases:expr; $($name:ident: $method:expr,)*) => {$(
+    ($cases:expr; $($name:ident: $method:expr,)*) => {
         #[test]
+        fn classic() {
+            $crate::conformance::check_classic(&$cases);
+        }
+        $(#[test]
         fn $name() {
             $cases.iter().for_each(|case| $crate::conformance::check(case, &$method));
-        }
-    )*};
+        })*
+    };
 }
 pub(crate) use conforms;
+
+/// Each query's distances and positions.
+type Lists = Vec<Vec<(f64, usize)>>;
 
 /// One kind of query, in a form that both the index and the oracle can answer.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +62,7 @@ impl Ask {
         self.mask.iter().fold(request, |request, mask| request.only(mask))
     }
 
-    fn scan(&self, table: &[Vec<f64>], without_self: bool) -> Vec<Vec<(f64, usize)>> {
+    fn scan(&self, table: &[Vec<f64>], without_self: bool) -> Lists {
         let answer = |(query, distances): (usize, &Vec<f64>)| {
             let radius = self.radii.as_ref().map_or(f64::MAX, |radii| radii[query].min(f64::MAX));
             let mut hits: Vec<_> = distances.iter().copied().zip(0..).collect();
@@ -103,7 +111,7 @@ fn asks(table: &[Vec<f64>], items: usize, random: &mut Rng) -> Vec<Ask> {
     ]
 }
 
-fn lists(found: &Found) -> Vec<Vec<(f64, usize)>> {
+fn lists(found: &Found) -> Lists {
     (0..found.query_count()).map(|query| found.hits(query).map(|hit| (hit.distance, hit.position)).collect()).collect()
 }
 
@@ -116,28 +124,39 @@ fn assert_same(found: &Found, expected: &[Vec<(f64, usize)>], context: impl Fn()
     }
 }
 
-pub fn check(case: &Case, method: &Method) {
-    let items = case.from_queries[0].len();
-    let mut random = Rng::with_seed(items as u64);
-    let given: Vec<_> = asks(&case.from_queries, items, &mut random);
-    let given: Vec<_> = given.into_iter().map(|ask| (ask.scan(&case.from_queries, false), ask)).collect();
-    let own = asks(&case.from_items, items, &mut random);
+/// Every kind of query on one case, with the right answers.
+pub struct Trial<'a> {
+    queries: Queries,
+    singles: Vec<Queries>,
+    from_items: &'a [Vec<f64>],
+    items: usize,
+    given: Vec<(Lists, Ask)>,
+    own: Vec<Ask>,
+}
 
-    for (turn, (level_name, level)) in levels().into_iter().enumerate() {
-        let mut builder = Builder::new().method(method.clone()).threads(1 + turn % 3).seed(turn as u64);
-        builder.level = Some(level);
-        let index = AnyIndex::build(case.items.clone(), &case.metric, &builder).unwrap();
-        let context =
-            |ask: &Ask| format!("{}, {:?}, {level_name}, {:?}", case.name, case.metric, (ask.limit, &ask.radii));
+impl<'a> Trial<'a> {
+    pub fn new(queries: Queries, singles: Vec<Queries>, from_queries: &[Vec<f64>], from_items: &'a [Vec<f64>]) -> Self {
+        let items = from_queries[0].len();
+        let mut random = Rng::with_seed(items as u64);
+        let given = asks(from_queries, items, &mut random).into_iter().map(|ask| (ask.scan(from_queries, false), ask));
+        Self { queries, singles, from_items, items, given: given.collect(), own: asks(from_items, items, &mut random) }
+    }
+
+    fn of(case: &'a Case) -> Self {
+        let singles = case.singles.iter().cloned().map(Queries::Given).collect();
+        Self::new(case.queries.clone().into(), singles, &case.from_queries, &case.from_items)
+    }
+
+    pub fn check(&self, index: &AnyIndex, turn: usize, name: &str) {
+        let context = |ask: &Ask| format!("{name}, {:?}", (ask.limit, &ask.radii));
 
         // Twice: before and after the structures that are built on demand.
         for prepared in [false, true] {
-            for (expected, ask) in &given {
-                let queries = || Queries::Given(case.queries.clone());
-                assert_same(&index.search(queries(), &ask.request()).unwrap(), expected, || context(ask));
+            for (expected, ask) in &self.given {
+                assert_same(&index.search(self.queries.clone(), &ask.request()).unwrap(), expected, || context(ask));
                 if prepared && ask.limit.is_none() {
                     let counts: Vec<_> = expected.iter().map(Vec::len).collect();
-                    assert_eq!(index.count(queries(), &ask.request()).unwrap(), counts, "{}", context(ask));
+                    assert_eq!(index.count(self.queries.clone(), &ask.request()).unwrap(), counts, "{}", context(ask));
                 }
             }
             for request in [Request::knn(5), Request::within(0.2), Request::within(2), Request::within(3)] {
@@ -145,18 +164,82 @@ pub fn check(case: &Case, method: &Method) {
             }
         }
 
-        let each = || Queries::Each(EachItem::among(0..case.from_items.len()));
-        for (ask, include_self) in own.iter().zip([false, false, true].into_iter().cycle()) {
-            let found = index.search(each(), &ask.request().include_self(include_self)).unwrap();
-            assert_same(&found, &ask.scan(&case.from_items, !include_self), || context(ask));
+        for (expected, ask) in self.given.iter().filter(|(_, ask)| ask.radii.is_none()).skip(turn % 2).step_by(2) {
+            let found = lists(&index.search(self.queries.clone(), &ask.request().eps(0.5)).unwrap());
+            let is_near = |(found, exact): (&(f64, _), &(f64, _))| {
+                (exact.0..=(exact.0 * 1.5).max(exact.0 / 1.5)).contains(&found.0)
+            };
+            for (found, exact) in found.iter().zip(expected) {
+                assert!(found.len() == exact.len() && found.iter().zip(exact).all(is_near), "eps, {}", context(ask));
+            }
         }
 
-        let everything = &given.iter().find(|(_, ask)| ask.limit > Some(items)).unwrap().0;
-        for (single, expected) in case.singles.iter().zip(everything).skip(turn).step_by(4) {
+        let each = || Queries::Each(EachItem::among(0..self.from_items.len()));
+        for (ask, include_self) in self.own.iter().zip([false, false, true].into_iter().cycle()) {
+            let found = index.search(each(), &ask.request().include_self(include_self)).unwrap();
+            assert_same(&found, &ask.scan(self.from_items, !include_self), || context(ask));
+        }
+
+        let everything = &self.given.iter().find(|(_, ask)| ask.limit > Some(self.items)).unwrap().0;
+        for (single, expected) in self.singles.iter().zip(everything).skip(turn % 4).step_by(4) {
             let mut nearest = index.nearest(single.clone(), None).unwrap();
             let taken = std::iter::from_fn(|| nearest.next_watched(None).unwrap()).take(70);
             let taken: Vec<_> = taken.map(|hit| (hit.distance, hit.position)).collect();
             assert_eq!(taken, expected[..expected.len().min(70)], "nearest, {}", context(&Ask::default()));
         }
     }
+
+    /// The turn picks the SIMD level, the threads and the seed.
+    fn check_method(&self, case: &Case, method: &Method, turn: usize) {
+        let (level_name, level) = levels()[turn % levels().len()];
+        let mut builder = Builder::new().method(method.clone()).threads(1 + turn % 3).seed(turn as u64);
+        builder.level = Some(level);
+        let index = AnyIndex::build(case.items.clone(), &case.metric, &builder).unwrap();
+        self.check(&index, turn, &format!("{}, {:?}, {}, {level_name}", case.name, case.metric, method.name()));
+    }
+}
+
+pub fn check(case: &Case, method: &Method) {
+    let trial = Trial::of(case);
+    (0..levels().len()).for_each(|turn| trial.check_method(case, method, turn));
+}
+
+/// Classic indexes never see an item, so they take turns: each case meets two of them, on one level.
+pub fn check_classic(cases: &[Case]) {
+    let methods = classic_methods();
+    for (at, case) in cases.iter().enumerate() {
+        let trial = Trial::of(case);
+        (2 * at..2 * at + 2).for_each(|turn| trial.check_method(case, &methods[turn % methods.len()], turn));
+    }
+}
+
+/// Every classic method, at its defaults and then, for some, at other settings.
+pub fn classic_methods() -> Vec<Method> {
+    vec![
+        Method::pivot_table(),
+        Method::pivot_table().pivots(4).pivot_selection(PivotSelection::Incremental),
+        Method::laesa(),
+        Method::laesa().pivot_selection(PivotSelection::Sparse),
+        Method::aesa(),
+        Method::pivots_and_neighbours(),
+        Method::pivots_and_neighbours().pivots(3).arity(4),
+        Method::bk_tree(),
+        Method::fq_tree(),
+        Method::fhq_tree(),
+        Method::vp_tree(),
+        Method::vp_tree().arity(5).inner_share(0.1).leaf_size(1),
+        Method::mvp_tree(),
+        Method::vp_forest().tau(0.5),
+        Method::list_of_clusters(),
+        Method::bisector_tree(),
+        Method::m_tree(),
+        Method::m_tree().arity(4),
+        Method::antipole_tree(),
+        Method::gh_tree(),
+        Method::voronoi_tree(),
+        Method::gnat(),
+        Method::sa_tree(),
+        Method::dynamic_sa_tree(),
+        Method::decision_tree(),
+    ]
 }

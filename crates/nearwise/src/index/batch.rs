@@ -75,10 +75,13 @@ fn attempt<S: Space>(
     require!(!counting || request.limit.is_none(), "a limit does not apply to count");
     let approximation @ Approximation { eps, budget } = request.approximation;
     require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
-    let (method, takes_budget) = (built.plan.method, built.searcher.takes_budget());
-    require!(budget.is_none() || takes_budget, "budget does not apply to method {method}; use eps or a classic method");
 
     let (mut findable, mut eligible) = (built.positions.items(), None);
+    if budget.is_some() && !built.searcher.takes_budget() {
+        let method = built.plan.method;
+        require!(method == "scan", "budget does not apply to method {method}; use eps, or a classic method");
+        eligible = Some((0..built.positions.rows() as Row).collect());
+    }
     if let Some(mask) = request.mask {
         check_mask(built, mask)?;
         findable = findable.min(mask.iter().map(|&entry| u32::from(entry)).sum::<u32>() as usize);

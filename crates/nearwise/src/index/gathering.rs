@@ -12,7 +12,7 @@ use crate::store::zeroed;
 pub struct Gathering {
     /// At first, behind each query's place, its number of hits.
     offsets: Vec<AtomicUsize>,
-    costs: Vec<[AtomicU64; 3]>,
+    costs: Vec<[AtomicU64; 4]>,
     form: Form,
 }
 
@@ -65,9 +65,12 @@ impl Gathering {
             if matches!(self.form, Form::Parts(_)) { collectors.iter().map(Collector::count).sum() } else { 0 };
         let (mut positions, mut distances) = (Vec::with_capacity(listed), Vec::with_capacity(listed));
         for (&query, collector) in tile.iter().zip(collectors) {
-            let (query, Cost { evaluations, nodes, bins }) = (query as usize, collector.cost);
+            let (query, Cost { evaluations, nodes, bins, approximate }) = (query as usize, collector.cost);
             self.offsets[query + 1].store(collector.count(), Relaxed);
-            self.costs[query].iter().zip([evaluations, nodes, bins]).for_each(|(cost, own)| cost.store(own, Relaxed));
+            self.costs[query]
+                .iter()
+                .zip([evaluations, nodes, bins, approximate.into()])
+                .for_each(|(cost, own)| cost.store(own, Relaxed));
             let hits = collector.finish().iter();
             if hits.len() > 1 << 12 {
                 cx.poll()?;
@@ -96,7 +99,8 @@ impl Gathering {
             total
         };
         let offsets: Vec<_> = self.offsets.into_iter().map(running).collect();
-        let cost = |[evaluations, nodes, bins]: [u64; 3]| Cost { evaluations, nodes, bins };
+        let cost =
+            |[evaluations, nodes, bins, loose]: [u64; 4]| Cost { evaluations, nodes, bins, approximate: loose > 0 };
         let costs = self.costs.into_iter().map(|own| cost(own.map(AtomicU64::into_inner))).collect();
         let (width, columns) = match self.form {
             Form::Counts => (0, Columns::new(0)),

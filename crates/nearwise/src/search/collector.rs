@@ -113,10 +113,11 @@ impl<'a> Collector<'a> {
         self.hits.reserve(self.goal.limit.unwrap_or(0).min(SORTED_UP_TO));
     }
 
-    /// Forgets the hits but keeps the reach, so that every row may be offered again.
+    /// Forgets the hits but keeps their reach, unshortened by `eps`, so that every row may be offered again.
     pub fn restart(&mut self) {
         self.goal.allowance.refund(self.hits.len() - self.uncharged());
         (self.bound, self.counted, self.is_heap) = (Key::new(self.farthest, NOBODY), 0, false);
+        self.reach = self.farthest;
         self.hits.clear();
     }
 

@@ -144,7 +144,14 @@ impl<T: Send + Sync + 'static> Space for Custom<T> {
 
     fn geometry(&self) -> Geometry {
         let relative_error = self.tolerance;
-        Geometry { metric: "a function", integer: false, signed: false, similarity: None, relative_error, absolute_error: 0.0 }
+        Geometry {
+            metric: "a function",
+            integer: false,
+            signed: false,
+            similarity: None,
+            relative_error,
+            absolute_error: 0.0,
+        }
     }
 
     fn axioms(&self) -> Axioms {

@@ -19,7 +19,7 @@ use probe::VectorProbe;
 use rows::Rows;
 
 use crate::error::{Error, Flaw, Result, require};
-use crate::search::{Context, Geometry, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Context, Geometry, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 
 /// Vectors or places under a metric. Float32 rows stay float32 in memory, and distances are computed in float64.
@@ -132,6 +132,12 @@ impl Space for Vectors {
         let (metric, (relative_error, absolute_error)) = (self.formula.metric, self.formula.errors());
         let (similarity, signed) = (metric.similarity(), metric == VectorMetric::InnerProduct);
         Geometry { metric: self.name, integer: false, signed, similarity, relative_error, absolute_error }
+    }
+
+    fn axioms(&self) -> Axioms {
+        use VectorMetric::{Chebyshev, Manhattan, Minkowski};
+        let is_euclidean = !matches!(self.formula.metric, Manhattan | Chebyshev | Minkowski(_));
+        Axioms { hilbert: is_euclidean && self.formula.period.is_empty(), ..Axioms::METRIC }
     }
 
     fn bytes(&self) -> usize {

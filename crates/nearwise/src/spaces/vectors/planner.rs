@@ -112,7 +112,14 @@ fn plant(space: &Vectors, embedding: &Embedding, cx: &Context) -> Result<Planted
 /// The share of the leaves that a query opens, and its cycles.
 fn try_out(Planted { space, searcher, .. }: &Planted, k: usize, seed: u64, cx: &Context) -> Result<(f64, f64)> {
     let (positions, allowance) = (Positions::one_each((0..space.rows() as u32).collect()), Allowance::new(None));
-    let goal = Goal { limit: Some(k), counting: false, mask: None, positions: &positions, allowance: &allowance };
+    let goal = Goal {
+        limit: Some(k),
+        counting: false,
+        approximation: Default::default(),
+        mask: None,
+        positions: &positions,
+        allowance: &allowance,
+    };
     let rows = sample(space.rows(), TRIALS, seed);
     let mut out: Vec<_> = rows.iter().map(|_| Collector::new(goal)).collect();
     out.iter_mut().zip(&rows).for_each(|(out, &row)| out.start(f64::INFINITY, Some((row, row))));

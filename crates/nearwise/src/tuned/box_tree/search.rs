@@ -49,7 +49,12 @@ impl BoxTree {
                 });
                 judge.offer(slot, list.rows(), out);
                 most = ceiling(out);
-                if most <= listed { most = -1.0 } else { out.restart() }
+                if most <= listed {
+                    most = -1.0
+                } else {
+                    out.restart();
+                    most = ceiling(out);
+                }
             }
             if most >= 0.0 {
                 let sure = if out.counts_all_rows() { judge.sure_radius(slot, out.reach()) } else { -1.0 };
