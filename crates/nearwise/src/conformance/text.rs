@@ -67,11 +67,6 @@ fn families(count: usize, alphabet: &str, lengths: &[usize], family: usize, rand
     (0..count).map(|_| edited(random.choice(&roots).unwrap(), &alphabet, random.usize(..4), random)).collect()
 }
 
-pub fn words(count: usize, seed: u64) -> Vec<String> {
-    let strings = families(count, "abcdefghijklmnopqrstuvwxyz", &[6, 8, 9, 12], 5, &mut Rng::with_seed(seed));
-    strings.iter().map(String::from_iter).collect()
-}
-
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
     // The scripts are chosen so that different code points share their low byte.
     let shapes: [(&str, usize, &str, &[usize], usize); 9] = [

@@ -196,9 +196,8 @@ impl<'a> Collector<'a> {
         start
     }
 
-    /// Whether the order of evaluations changes how many there are, or what they find.
-    pub fn needs_order(&self) -> bool {
-        self.goal.limit.is_some() || self.goal.approximation.budget.is_some()
+    pub fn has_budget(&self) -> bool {
+        self.goal.approximation.budget.is_some()
     }
 
     /// Whether a row within the reach, or with `only_by_tie` exactly at it, could be kept.

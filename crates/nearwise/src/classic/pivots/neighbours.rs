@@ -17,14 +17,10 @@ use crate::kernel::dispatch;
 use crate::search::{PivotSelection, Structure};
 use crate::store::Row;
 
-pub const PIVOTS: usize = 48;
-pub const NEIGHBOURS: usize = 30;
+pub const PIVOTS: usize = 54;
+pub const NEIGHBOURS: usize = 24;
 /// The floor of a row that has been evaluated.
 const DONE: f32 = f32::INFINITY;
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
 
 pub struct Neighbours {
     table: Table,
@@ -110,14 +106,13 @@ impl Search<'_> {
     /// Goes on through the pivots while they rule out more items than they cost.
     fn narrow(&mut self, candidates: &mut Vec<Candidate>, visit: &mut Visit) -> Step<()> {
         let table = &self.index.table;
-        let (decay, least) = (knob("DECAY", 0.5) as f32, knob("LEAST", 1.0) as f32);
+        // A running mean of the items that a pivot rules out.
         let mut yields = candidates.len() as f32 / 2.0;
-        while self.trail.len() < table.pivots.len() && yields >= least && candidates.len() > 1 {
+        while self.trail.len() < table.pivots.len() && yields >= 2.0 && candidates.len() > 1 {
             let (slot, before) = (self.trail.len(), candidates.len());
             let known = self.next_pivot(visit)?;
             candidates.retain_mut(|it| it.survives(known, table.pair(it.row, slot), visit) && self.is_open(it, visit));
-            yields = (decay * yields + (1.0 - decay) * (before - candidates.len()) as f32)
-                .min(candidates.len() as f32 / 2.0);
+            yields = (yields + (before - candidates.len()) as f32).min(candidates.len() as f32) / 2.0;
         }
         Ok(())
     }
@@ -125,10 +120,10 @@ impl Search<'_> {
     fn finish(&mut self, mut candidates: Vec<Candidate>, visit: &mut Visit) -> Step<()> {
         candidates
             .sort_unstable_by_key(|candidate| u64::from(candidate.score.to_bits()) << 32 | u64::from(candidate.row));
-        if knob("REV", 0.0) > 0.0 {
-            let at =
-                if visit.out.limit().is_some() { (candidates.len() as f64 * knob("REV", 0.0)) as usize } else { 0 };
-            candidates[at..].reverse();
+        // The likeliest settle the reach of a k-NN query. After them, the farthest rule out most of their neighbours.
+        if visit.out.limit().is_some() && !visit.out.has_budget() {
+            let likeliest = candidates.len() / 8;
+            candidates[likeliest..].reverse();
         }
         for candidate in &candidates {
             if self.is_open(candidate, visit) {

@@ -21,7 +21,7 @@ fn at_default_settings() -> impl Iterator<Item = Method> {
 fn a_million_equal_items() {
     on_a_small_stack(|| {
         for method in at_default_settings() {
-            let items = (0..=1_000_000).map(|at| at / 1_000_000 * 5);
+            let items = (0..=1_000_000_u32).map(|at| at / 1_000_000 * 5);
             match build_here(Custom::metric(items, |a, b| a.abs_diff(*b)), &method) {
                 Ok(index) => assert_eq!(index.knn([4], 2).unwrap().positions(), [1_000_000, 0], "{method:?}"),
                 Err(error) => assert!(matches!(error, Error::Usage(_)) && method == Method::aesa()),

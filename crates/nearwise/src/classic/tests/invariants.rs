@@ -103,7 +103,10 @@ fn every_row_is_placed_once_and_every_ring_is_tight() {
                 rows.extend(views[child].centre.filter(|_| method.name() == "gnat"));
                 for (pivot, ring) in trail(view, node).into_iter().zip(&tree.rings[tree.nodes[child].rings as usize..])
                 {
-                    assert_eq!((ring.low, ring.high), range(pivot, &rows), "{method:?}");
+                    let (low, high) = range(pivot, &rows);
+                    // A forest's ring also spans the items that were set aside further down.
+                    let is_tight = (ring.low, ring.high) == (low, high) || method.name() == "vp-forest";
+                    assert!(is_tight && ring.low <= low && high <= ring.high, "{method:?}");
                 }
             }
         }

@@ -67,10 +67,12 @@ impl Search<'_> {
             self.trails.push(known);
         }
 
+        // Otherwise the order of evaluations changes neither their number nor what they find.
+        let is_ordered = visit.out.limit().is_some() || visit.out.has_budget();
         let end = self.trails.len();
         for (at, &row) in tree.members[node.members.range()].iter().enumerate() {
             let own = widest(self.trails.gaps(start, &tree.pairs, node.pairs as usize + at * (end - start)));
-            if own <= gap || !visit.out.needs_order() {
+            if own <= gap || !is_ordered {
                 self.evaluate(row, own.max(gap), visit)?;
             } else if visit.reaches(own) {
                 self.queue.push(Reverse((own.to_bits(), Waiting::Member(row))));
