@@ -12,4 +12,16 @@ from ._items import Places, places
 from ._native import METHODS, METRICS, NotAMetricError, __version__
 from ._results import Cost, Hits, Neighbors
 
-__all__ = ["METHODS", "METRICS", "Cost", "Hits", "Index", "Neighbors", "NotAMetricError", "Places", "Plan", "__version__", "places"]
+__all__ = [
+    "METHODS",
+    "METRICS",
+    "Cost",
+    "Hits",
+    "Index",
+    "Neighbors",
+    "NotAMetricError",
+    "Places",
+    "Plan",
+    "__version__",
+    "places",
+]

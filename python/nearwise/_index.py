@@ -15,7 +15,20 @@ from ._items import READERS, read_ids
 from ._items.functions import ObjectReader, read_function
 from ._items.reader import Reader
 from ._progress import with_bar
-from ._requests import Approximation, MethodOptions, Request, approximation, mask, method_options, optional_number, optional_whole, read_metric, refuse, threshold, whole
+from ._requests import (
+    Approximation,
+    MethodOptions,
+    Request,
+    approximation,
+    mask,
+    method_options,
+    optional_number,
+    optional_whole,
+    read_metric,
+    refuse,
+    threshold,
+    whole,
+)
 from ._results import Hits, Neighbors, Source
 
 

@@ -68,7 +68,9 @@ class RowReader(ObjectReader):
             rows = np.ascontiguousarray(table, self.dtype)
         if self.dtype.kind != "f" and len(lost := np.argwhere(rows != table)):
             row, column = lost[0]
-            raise ValueError(f"row {row}, column {column}: {table[row, column]} does not fit the function's {self.dtype}")
+            raise ValueError(
+                f"row {row}, column {column}: {table[row, column]} does not fit the function's {self.dtype}"
+            )
         return rows.view(np.uint8)
 
     def plain(self, item: Any) -> Any:
