@@ -8,6 +8,7 @@ import signal
 import threading
 
 import nearwise as nw
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -187,8 +188,6 @@ def test_a_compiled_function_must_be_declared_and_its_rows_must_fit():
 
 
 def test_a_numba_function_runs_as_machine_code():
-    numba = pytest.importorskip("numba")
-
     @numba.njit
     def distance(a, b):
         if a[0] < 0:

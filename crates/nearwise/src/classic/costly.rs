@@ -33,7 +33,7 @@ pub fn choose(distances: &Distances, wish: &Wish) -> Result<(Option<Box<dyn Clas
         let reason = "there are so few items that the distances between all of them cost no more than a pivot table";
         return Ok((Some(Box::new(Aesa::build(distances, &Method::aesa())?)), plan(Method::aesa(), reason, vec![])));
     }
-    let mut selection = Selection::new(distances);
+    let mut selection = Selection::new(distances, calls);
     selection.extend(PivotSelection::FarthestFirst, SCOUTS)?;
     let radius = selection.radius();
     if selection.columns.iter().flatten().filter(|pair| pair.to == radius).count() == SCOUTS * (rows - 1) {

@@ -75,7 +75,7 @@ fn recipe(kind: Kind) -> Option<Recipe> {
         Kind::Laesa => Recipe::Table(|distances, method| Ok(Box::new(Laesa(Table::build(distances, method)?)))),
         Kind::PivotsAndNeighbours => Recipe::Table(|distances, method| {
             let (pivots, arity) = (method.pivots.unwrap_or(PIVOTS), method.arity.unwrap_or(NEIGHBOURS));
-            Ok(Box::new(Neighbours::build(Selection::new(distances), pivots, arity, distances)?))
+            Ok(Box::new(Neighbours::build(Selection::new(distances, pivots.saturating_add(arity)), pivots, arity, distances)?))
         }),
         Kind::Aesa => Recipe::Table(|distances, method| Ok(Box::new(Aesa::build(distances, method)?))),
         Kind::BkTree => Recipe::Tree(bk_tree::build),

@@ -19,10 +19,9 @@ pub struct Nearest<S: Space> {
 impl<S: Space> Nearest<S> {
     pub(super) fn new(index: Index<S>, mut query: Asked<S>) -> Result<Self> {
         require!(matches!(&query, Asked::Given(query, _) if query.count() == 1), "nearest takes one query");
-        if let Asked::Given(_, flaws) = &mut query
-            && let Some(flaw) = flaws.pop()
-        {
-            return Err(Error::Query(flaw));
+        if let Asked::Given(query, flaws) = &mut query {
+            flaws.pop().map_or(Ok(()), |flaw| Err(Error::Query(flaw)))?;
+            query.expect_repeats();
         }
         Ok(Self { index, query, mask: None, ready: Default::default(), asked: Some(0) })
     }

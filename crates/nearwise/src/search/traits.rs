@@ -58,6 +58,9 @@ pub trait Space: Sized + Send + Sync + 'static {
 
 pub trait Batch: Send + Sync {
     fn count(&self) -> usize;
+
+    /// Hears that its one query will be asked again and again, so that costly distances may be kept.
+    fn expect_repeats(&mut self) {}
 }
 
 /// What searches may assume about a space's distances.

@@ -38,7 +38,9 @@ impl Graph {
             cx.poll()?;
         }
         drop(nearest);
-        let measured = cx.map(chosen.iter().zip(0..), |(others, row)| distances.measure(row, others))?;
+        let measured = cx.map(chosen.iter().zip(0..), |(others, row)| {
+ cx.advance(usize::from(row as usize % (pivots + arity) < arity));
+ distances.measure(row, others) })?;
 
         let mut edges = Vec::with_capacity(2 * arity * count);
         for ((others, pairs), row) in chosen.into_iter().zip(measured).zip(0..) {

@@ -13,12 +13,13 @@ use crate::classic::Distances;
 use crate::classic::bounds::{Known, Trail, widest};
 use crate::classic::visit::{Classic, Step, Visit};
 use crate::error::Result;
-use crate::kernel::dispatch;
+use crate::kernel::{SetBits, dispatch};
 use crate::search::{PivotSelection, Structure};
 use crate::store::Row;
 
 pub const PIVOTS: usize = 54;
 pub const NEIGHBOURS: usize = 24;
+const FAR_PIVOTS: usize = 40;
 /// The floor of a row that has been evaluated.
 const DONE: f32 = f32::INFINITY;
 
@@ -30,7 +31,9 @@ pub struct Neighbours {
 
 impl Neighbours {
     pub fn build(mut selection: Selection, pivots: usize, arity: usize, distances: &Distances) -> Result<Self> {
-        selection.extend(PivotSelection::FarthestFirst, pivots)?;
+        // Far pivots prune best, until they are outliers that see all items alike.
+        selection.extend(PivotSelection::FarthestFirst, pivots.min(FAR_PIVOTS))?;
+        selection.extend(PivotSelection::Random, pivots)?;
         // Where every row is a duplicate of a pivot, the table knows all there is.
         let arity = if selection.pivots.len() < pivots { 0 } else { arity };
         let (table, codes) = (Table::of(&selection, distances)?, Codes::of(&selection, distances.axioms.directed));
@@ -76,7 +79,7 @@ impl Search<'_> {
             add_scores(level, known, column, &mut scores);
             // The likeliest items give a k-NN query its reach. A guess from few pivots is worth few evaluations.
             let used = self.trail.len();
-            let is_due = |&k: &usize| used == table.pivots.len() || (used.is_power_of_two() && used >= 8 * k);
+            let is_due = |&k: &usize| used == table.pivots.len() || (used.is_power_of_two() && used >= (2 * k).max(8));
             if let Some(k) = wanted.filter(is_due) {
                 let (mut best, count) =
                     (Vec::new(), if used == table.pivots.len() { (2 * k).clamp(16, 256) } else { k });
@@ -92,7 +95,7 @@ impl Search<'_> {
         dispatch!(level, _simd => {
             for (start, block) in (0..).step_by(64).zip(gaps.chunks(64)) {
                 let near = block.iter().zip(0..).fold(0, |near, (&gap, at)| near | u64::from(gap <= limit) << at);
-                for row in crate::kernel::SetBits(near).map(|at| start + at as Row) {
+                for row in SetBits(near).map(|at| start + at as Row) {
                     let candidate = self.candidate(row);
                     if self.is_open(&candidate, visit) {
                         candidates.push(candidate);

@@ -16,6 +16,8 @@ pub const SPARSENESS: f32 = 0.4;
 pub struct Selection<'a> {
     distances: &'a Distances<'a>,
     shuffled: Vec<Row>,
+    /// The whole build takes about this many times the work of a pivot.
+    share: usize,
     pub pivots: Vec<Row>,
     pub columns: Vec<Vec<Pair>>,
     /// Each row's distance to the nearest pivot.
@@ -23,9 +25,9 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(distances: &'a Distances<'a>) -> Self {
+    pub fn new(distances: &'a Distances<'a>, share: usize) -> Self {
         let (shuffled, clearances) = (distances.shuffled(), vec![f32::INFINITY; distances.rows]);
-        Self { distances, shuffled, pivots: Vec::new(), columns: Vec::new(), clearances }
+        Self { distances, shuffled, share, pivots: Vec::new(), columns: Vec::new(), clearances }
     }
 
     /// Adds pivots until there are `count`, or every row is a duplicate of one.
@@ -52,7 +54,7 @@ impl<'a> Selection<'a> {
             self.clearances.iter_mut().zip(&column).for_each(|(least, pair)| *least = least.min(pair.apart()));
             self.pivots.push(pivot);
             self.columns.push(column);
-            self.distances.cx.advance(self.distances.rows / count.max(2));
+            self.distances.cx.advance(self.distances.rows / self.share);
         }
         Ok(())
     }

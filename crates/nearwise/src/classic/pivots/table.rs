@@ -26,10 +26,10 @@ pub struct Laesa(pub Table);
 
 impl Table {
     pub fn build(distances: &Distances, method: &Method) -> Result<Self> {
-        let mut selection = Selection::new(distances);
         let rule = method.pivot_selection.unwrap_or(PivotSelection::FarthestFirst);
-        let usual = if rule == PivotSelection::Sparse { 256 } else { 32 };
-        selection.extend(rule, method.pivots.unwrap_or(usual))?;
+        let count = method.pivots.unwrap_or(if rule == PivotSelection::Sparse { 256 } else { 32 });
+        let mut selection = Selection::new(distances, count);
+        selection.extend(rule, count)?;
         Self::of(&selection, distances)
     }
 

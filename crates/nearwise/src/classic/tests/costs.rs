@@ -45,6 +45,17 @@ fn knn_evaluates_no_more_than_the_range_query_at_its_final_distance() {
 }
 
 #[test]
+fn nearest_is_lazy_and_repeats_no_call() {
+    let (items, queries) = distinct(1500);
+    let (space, calls) = recorded(&items, euclidean);
+    let index = Index::build(space).unwrap();
+    calls.lock().unwrap().clear();
+    assert_eq!(index.nearest([queries[0]]).unwrap().take(20).flatten().count(), 20);
+    let calls = calls.lock().unwrap();
+    assert!(calls.len() < 300 && HashSet::<_>::from_iter(calls.iter()).len() == calls.len());
+}
+
+#[test]
 fn threads_change_no_structure() {
     let (items, queries) = distinct(600);
     for method in classic_methods() {

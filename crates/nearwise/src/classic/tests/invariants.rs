@@ -286,7 +286,7 @@ fn decision_functions_separate_their_sides() {
 fn pivots_are_selected_as_named() {
     let select = |rule, count| {
         with_distances(|distances| {
-            let mut selection = Selection::new(distances);
+            let mut selection = Selection::new(distances, count);
             selection.extend(rule, count).unwrap();
             (selection.pivots.clone(), selection.radius())
         })

@@ -1,7 +1,10 @@
 //! Calling the user's function, and checking what it returns.
 
-use std::sync::Arc;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex};
 use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
 
 use super::{Custom, Decision, Number};
 use crate::error::{Error, Result};
@@ -13,11 +16,13 @@ pub struct Objects<T> {
     all: Arc<Vec<T>>,
     pub(super) rows: Vec<Row>,
     are_items: bool,
+    /// For one query that is asked repeatedly, its distances so far, by row and direction.
+    known: Option<Mutex<HashMap<(Row, bool), Number>>>,
 }
 
 impl<T> Objects<T> {
     pub(super) fn items(all: Vec<T>) -> Self {
-        Self { rows: (0..all.len()).map(|row| row as Row).collect(), all: Arc::new(all), are_items: true }
+        Self { rows: (0..all.len()).map(|row| row as Row).collect(), all: Arc::new(all), are_items: true, known: None }
     }
 
     pub(super) fn queries(all: Vec<T>) -> Self {
@@ -25,7 +30,7 @@ impl<T> Objects<T> {
     }
 
     pub(super) fn gather(&self, rows: &[Row]) -> Self {
-        Self { all: self.all.clone(), rows: rows.iter().map(|&row| self.rows[row as usize]).collect(), ..*self }
+        Self { all: self.all.clone(), rows: rows.iter().map(|&row| self.rows[row as usize]).collect(), known: None, ..*self }
     }
 
     pub(super) fn get(&self, row: Row) -> &T {
@@ -41,6 +46,10 @@ impl<T: Send + Sync> Batch for Objects<T> {
     fn count(&self) -> usize {
         self.rows.len()
     }
+
+    fn expect_repeats(&mut self) {
+        self.known = Some(Mutex::default());
+    }
 }
 
 pub struct CustomProbe<'a, T> {
@@ -52,10 +61,19 @@ pub struct CustomProbe<'a, T> {
 }
 
 impl<T> CustomProbe<'_, T> {
-    fn call(&mut self, (sources, source): (&Objects<T>, Row), (targets, target): (&Objects<T>, Row)) -> Result<f64> {
+    fn call(&mut self, row: Row, reversed: bool) -> Result<f64> {
         // One call may take any time.
         self.cx.poll()?;
-        let number = (self.space.distance)(sources.get(source), targets.get(target)).map_err(Error::Function)?;
+        let (query, item) = ((self.queries, self.query), (&self.space.items, row));
+        let ((sources, source), (targets, target)) = if reversed { (item, query) } else { (query, item) };
+        let measure = || (self.space.distance)(sources.get(source), targets.get(target)).map_err(Error::Function);
+        let number = match self.queries.known.as_ref().and_then(|known| known.lock().ok()) {
+            Some(mut known) => match known.entry((row, reversed)) {
+                Entry::Occupied(entry) => *entry.get(),
+                Entry::Vacant(entry) => *entry.insert(measure()?),
+            },
+            None => measure()?,
+        };
         let (Number::Integer(distance) | Number::Real(distance)) = number;
         if self.integers && matches!(number, Number::Real(_)) {
             self.integers = false;
@@ -71,7 +89,7 @@ impl<T> CustomProbe<'_, T> {
 
 impl<T> Probe for CustomProbe<'_, T> {
     fn evaluate(&mut self, row: Row) -> Result<Evaluation> {
-        let distance = self.call((self.queries, self.query), (&self.space.items, row))?;
+        let distance = self.call(row, false)?;
         Ok(Evaluation { reported: distance, pruning: distance })
     }
 
@@ -88,7 +106,7 @@ impl<T> Probe for CustomProbe<'_, T> {
     }
 
     fn reverse(&mut self, row: Row) -> Result<f64> {
-        self.call((&self.space.items, row), (self.queries, self.query))
+        self.call(row, true)
     }
 
     fn has_met_only_integers(&self) -> bool {

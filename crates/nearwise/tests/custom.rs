@@ -1,0 +1,36 @@
+//! Users' own distances through the public API: their errors, and cancellation.
+
+use std::num::ParseIntError;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use nearwise::{Custom, Error, Index, Method};
+
+#[test]
+fn a_functions_error_comes_back_as_it_was() {
+    let gap = |a: &&str, b: &&str| Ok::<_, ParseIntError>(a.parse::<i32>()?.abs_diff(b.parse()?));
+    let index = Index::build(Custom::metric(["1", "4", "9"], gap)).unwrap();
+    assert_eq!(index.knn(["5"], 1).unwrap().positions(), [1]);
+    let Err(Error::Function(cause)) = index.knn(["five"], 1) else { panic!("the function should have failed") };
+    assert_eq!(cause.get().downcast_ref(), "five".parse::<i32>().err().as_ref());
+}
+
+#[test]
+fn squares_are_scanned_unless_claimed_to_be_a_metric_and_then_refused() {
+    let squares = || Custom::new([0_i32, 3, 6], |a, b| (a - b).pow(2));
+    assert_eq!(Index::build(squares()).unwrap().within([3], 9).unwrap().positions(), [1, 0, 2]);
+    let refusal = Index::build(squares().assume_metric()).err();
+    assert!(matches!(refusal, Some(Error::NotAMetric { positions, .. }) if positions == [0, 1, 2]));
+}
+
+#[test]
+fn every_build_can_be_cancelled() {
+    let slow = |a: &u32, b: &u32| {
+        std::thread::sleep(Duration::from_micros(100));
+        a.abs_diff(*b)
+    };
+    for method in [Method::auto(), Method::aesa(), Method::vp_tree(), Method::m_tree()] {
+        let builder = Index::builder().method(method).watch(&|_| ControlFlow::Break(()));
+        assert_eq!(builder.build(Custom::metric(0..5000, slow)).err(), Some(Error::Cancelled));
+    }
+}
