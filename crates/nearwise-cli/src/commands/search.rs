@@ -8,6 +8,7 @@ use anyhow::Result;
 use nearwise::any::{AnyIndex, Items, Metric, Queries};
 use nearwise::{EachItem, Error, Flaw, Found, Request};
 
+use super::approximating::Approximating;
 use super::indexing::{Indexing, build};
 use super::measuring::{Measuring, Radius};
 use crate::arguments::unshield;
@@ -59,6 +60,8 @@ pub struct Search {
     #[command(flatten)]
     indexing: Indexing,
     #[command(flatten)]
+    approximating: Approximating,
+    #[command(flatten)]
     writing: Writing,
 }
 
@@ -103,6 +106,7 @@ impl Search {
             _ => Request::knn(DEFAULT_K),
         };
         let request = self.k.map(NonZero::get).into_iter().fold(request, Request::limit);
+        let request = self.approximating.apply(request);
         Ok(request.strict(self.strict).include_self(self.include_self).invalid(self.indexing.invalid()))
     }
 }

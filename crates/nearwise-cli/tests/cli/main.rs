@@ -1,6 +1,7 @@
 //! The command, run as a user runs it.
 
 mod arrays;
+mod methods;
 mod numbers;
 mod output;
 mod tables;

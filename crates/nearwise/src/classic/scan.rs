@@ -37,8 +37,13 @@ pub fn scan_rows<S: Space>(
             return Ok(());
         }
         for (probe, out) in probes.iter_mut().zip(&mut *out) {
-            out.cost.evaluations += run.len() as u64;
-            probe.offer(&run, out)?;
+            let mut left = &run[..];
+            while !left.is_empty()
+                && let granted @ 1.. = out.spend(left.len())
+            {
+                probe.offer(&left[..granted], out)?;
+                left = &left[granted..];
+            }
             cx.poll()?;
         }
     }
