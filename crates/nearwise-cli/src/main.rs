@@ -17,6 +17,8 @@ use clap::{CommandFactory, Parser};
 #[command(name = "nearwise", version, max_term_width = 110)]
 enum Command {
     Search(Box<commands::search::Search>),
+    #[command(flatten)]
+    Analysis(commands::analysis::Analysis),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -26,6 +28,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse_from(arguments::shielded(&Command::command())) {
         Command::Search(search) => search.run(),
+        Command::Analysis(analysis) => analysis.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "nearwise", &mut script);

@@ -20,6 +20,10 @@
 // A module imports only those that stand below it here.
 pub mod any;
 
+pub mod analysis;
+
+mod join;
+
 mod index;
 
 mod spaces;

@@ -1,5 +1,6 @@
 //! The command, run as a user runs it.
 
+mod analysis;
 mod arrays;
 mod methods;
 mod numbers;

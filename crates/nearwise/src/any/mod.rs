@@ -43,6 +43,10 @@ macro_rules! each_space {
     };
 }
 
+// After the macro, which they use.
+mod analysis;
+mod join;
+
 impl AnyIndex {
     /// Builds an index of `items` under `metric`.
     pub fn build(items: Items, metric: &Metric, builder: &Builder) -> Result<Self> {

@@ -1,0 +1,1 @@
+//! `analyze`, `compare` and `model`.

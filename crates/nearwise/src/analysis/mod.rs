@@ -1,0 +1,1 @@
+//! How hard the data is, and which index suits it.
