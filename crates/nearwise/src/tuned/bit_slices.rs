@@ -6,34 +6,55 @@
 use std::ops::{Range, RangeInclusive};
 
 use fearless_simd::prelude::*;
-use zerocopy::FromZeros;
 
 use crate::error::Result;
-use crate::kernel::tally::{Line, Window};
+use crate::kernel::tally::{Line, Strip, Window};
 use crate::kernel::{SetBits, low_bits};
 use crate::search::Context;
-use crate::store::{Array, Row};
+use crate::store::{Array, Row, zeroed};
 
 const LINE: usize = 512;
-/// The lines of one column that lie together.
-const PAGE_LINES: usize = 8;
-const PAGE: usize = LINE * PAGE_LINES;
+/// A query names its columns by `u16`.
+pub const MAX_COLUMNS: usize = 1 << 16;
+/// The most lacking columns that [`BitSlices::select`] counts.
+pub const MAX_LACKING: usize = (1 << 12) - 1;
 
-pub struct BitSlices {
+/// `LINES` lines of one column lie together, at most 8. Few keep a page of many columns in cache; more suit streaming.
+pub struct BitSlices<const LINES: usize> {
     columns: usize,
     /// Page after page, and within a page column after column. A set bit says that the row lacks the feature.
-    lines: Array<Line>,
+    lines: Array<[Line; LINES]>,
 }
 
 /// The part of the slices that one task fills.
-pub struct Page<'a>(&'a mut [Line]);
+pub struct Page<'a, const LINES: usize>(&'a mut [[Line; LINES]]);
 
-impl Page<'_> {
+impl<const LINES: usize> Page<'_, LINES> {
     #[inline(always)]
     pub fn set(&mut self, row: Row, column: usize) {
-        let row = row as usize % PAGE;
-        self.0[column * PAGE_LINES + row / LINE].0[row / 64 % 8] &= !(1 << (row % 64));
+        self.set_word(row, column, 1 << (row % 64));
     }
+
+    /// Sets a feature for some of the 64 rows that `row` is among.
+    #[inline(always)]
+    pub fn set_word(&mut self, row: Row, column: usize, rows: u64) {
+        self.0[column][row as usize / LINE % LINES].0[row as usize / 64 % 8] &= !rows;
+    }
+}
+
+/// Roughly the cycles that reading this many columns of this many rows takes.
+#[inline(always)]
+pub fn slicing_work(rows: usize, columns: usize) -> u64 {
+    (rows.div_ceil(LINE) * (3 * columns + 8)) as u64
+}
+
+/// What a query asks of some rows: to lack a number in `lacking` of its columns.
+pub struct Demand<'a> {
+    /// Rare ones first end the counting soonest. A column may be listed twice, and then counts twice.
+    pub columns: &'a [u16],
+    pub lacking: RangeInclusive<usize>,
+    /// Whether the next page will be read soon, and is not in cache.
+    pub streaming: bool,
 }
 
 /// The buffers of a search. The rows that pass come out in `rows`, in no particular order.
@@ -44,18 +65,20 @@ pub struct Survivors {
     pub rows: Vec<Row>,
 }
 
-impl BitSlices {
+impl<const LINES: usize> BitSlices<LINES> {
+    pub const PAGE: usize = LINE * LINES;
+
     /// `fill` sets the features of a run of rows.
     pub fn build(
         rows: usize,
         columns: usize,
         cx: &Context,
-        fill: impl Fn(Range<Row>, &mut Page) + Sync,
+        fill: impl Fn(Range<Row>, &mut Page<LINES>) + Sync,
     ) -> Result<Self> {
-        let mut lines = vec![Line::new_zeroed(); rows.div_ceil(PAGE) * columns * PAGE_LINES];
-        cx.for_each(lines.chunks_mut(columns * PAGE_LINES).enumerate().collect(), |(page, lines)| {
-            lines.fill(Line([u64::MAX; 8]));
-            fill((page * PAGE) as Row..rows.min((page + 1) * PAGE) as Row, &mut Page(lines));
+        let mut lines = zeroed(rows.div_ceil(Self::PAGE) * columns);
+        cx.for_each(lines.chunks_mut(columns).enumerate().collect(), |(page, lines)| {
+            lines.fill([Line([u64::MAX; 8]); LINES]);
+            fill((page * Self::PAGE) as Row..rows.min((page + 1) * Self::PAGE) as Row, &mut Page(lines));
             Ok(())
         })?;
         Ok(Self { columns, lines: lines.into() })
@@ -65,37 +88,22 @@ impl BitSlices {
         self.lines.bytes()
     }
 
-    /// How a query names a column. Listing rare columns first ends the counting soonest.
+    /// Finds those of `rows` that meet the demand.
     #[inline(always)]
-    pub fn handle(column: usize) -> u32 {
-        (column * PAGE_LINES) as u32
-    }
-
-    /// Roughly the cycles that reading this many columns of this many rows takes.
-    #[inline(always)]
-    pub fn work(rows: usize, columns: usize) -> u64 {
-        (rows.div_ceil(LINE) * (3 * columns + 8)) as u64
-    }
-
-    /// Finds those of `rows` that lack a number in `lacking` of the query's columns. A column may be listed twice,
-    /// and then counts twice.
-    #[inline(always)]
-    pub fn select<S: Simd>(
-        &self,
-        simd: S,
-        handles: &[u32],
-        rows: Range<Row>,
-        lacking: RangeInclusive<usize>,
-        out: &mut Survivors,
-    ) {
-        let (least, most) = lacking.into_inner();
-        let found = match most {
-            ..4 => self.count(simd, Window::<S, 2>::new(simd, least, most), handles, &rows, &mut out.words),
-            4..8 => self.count(simd, Window::<S, 3>::new(simd, least, most), handles, &rows, &mut out.words),
-            8..16 => self.count(simd, Window::<S, 4>::new(simd, least, most), handles, &rows, &mut out.words),
-            _ => self.count(simd, Window::<S, 8>::new(simd, least, most), handles, &rows, &mut out.words),
+    pub fn select<S: Simd>(&self, simd: S, demand: &Demand, rows: Range<Row>, out: &mut Survivors) {
+        let words = &mut out.words;
+        let found = match *demand.lacking.end() {
+            ..4 => self.count::<S, 2>(simd, demand, &rows, words),
+            4..8 => self.count::<S, 3>(simd, demand, &rows, words),
+            8..16 => self.count::<S, 4>(simd, demand, &rows, words),
+            16..64 => self.count::<S, 6>(simd, demand, &rows, words),
+            64..256 => self.count::<S, 8>(simd, demand, &rows, words),
+            _ => self.count::<S, 12>(simd, demand, &rows, words),
         };
-        out.unpack(found, rows);
+        out.rows.clear();
+        if found > 0 {
+            out.unpack(found, rows);
+        }
     }
 
     /// Lists the words that have a passing row, and says how many there are.
@@ -103,27 +111,45 @@ impl BitSlices {
     fn count<S: Simd, const DIGITS: usize>(
         &self,
         simd: S,
-        window: Window<S, DIGITS>,
-        handles: &[u32],
+        demand: &Demand,
         rows: &Range<Row>,
         words: &mut Vec<(u64, Row)>,
     ) -> usize {
-        let lines = rows.start as usize / LINE..(rows.end as usize).div_ceil(LINE);
-        if words.len() < 8 * lines.len() {
-            words.resize(8 * lines.len(), (0, 0));
+        // Two lines at a time halve the work of finding the columns, where the registers hold their digits.
+        if const { LINES == 2 && S::u8s::LEN == 64 } {
+            self.count_by::<S, DIGITS, 2>(simd, demand, rows, words)
+        } else {
+            self.count_by::<S, DIGITS, 1>(simd, demand, rows, words)
         }
-        let (mut found, mut passing) = (0, [[0; 8]; PAGE_LINES]);
-        for page in lines.start / PAGE_LINES..lines.end.div_ceil(PAGE_LINES) {
-            let columns = &self.lines[page * PAGE_LINES * self.columns..][..PAGE_LINES * self.columns];
-            let mut occupied = 0;
-            for line in lines.start.max(page * PAGE_LINES)..lines.end.min((page + 1) * PAGE_LINES) {
-                let line = line % PAGE_LINES;
-                let bits = window.passing(simd, &columns[line..], handles, columns.len());
-                bits.store_array(&mut passing[line]);
-                occupied |= (!bits.simd_eq(0).to_bitmask() & 0xff) << (8 * line);
+    }
+
+    #[inline(always)]
+    fn count_by<S: Simd, const DIGITS: usize, const WIDE: usize>(
+        &self,
+        simd: S,
+        demand: &Demand,
+        rows: &Range<Row>,
+        words: &mut Vec<(u64, Row)>,
+    ) -> usize {
+        let window = Window::<S, DIGITS>::new(simd, *demand.lacking.start(), *demand.lacking.end());
+        let (strips, across) = (rows.start as usize / (LINE * WIDE)..(rows.end as usize).div_ceil(LINE * WIDE), LINES / WIDE);
+        if words.len() < 8 * WIDE * strips.len() {
+            words.resize(8 * WIDE * strips.len(), (0, 0));
+        }
+        let (mut found, mut passing) = (0, [[0; 8]; LINES]);
+        for page in strips.start / across..strips.end.div_ceil(across) {
+            let (columns, mut occupied) = (&self.lines[page * self.columns..][..self.columns], 0);
+            for strip in strips.start.max(page * across)..strips.end.min((page + 1) * across) {
+                let line = strip % across * WIDE;
+                let strip = Strip::<LINES, WIDE> { columns, line, streaming: demand.streaming };
+                let Some(bits) = window.passing(simd, strip, demand.columns) else { continue };
+                for at in 0..WIDE {
+                    bits[at].store_array(&mut passing[line + at]);
+                    occupied |= (!bits[at].simd_eq(0).to_bitmask() & 0xff) << (8 * (line + at));
+                }
             }
             for word in SetBits(occupied) {
-                words[found] = (passing.as_flattened()[word], (page * PAGE + 64 * word) as Row);
+                words[found] = (passing.as_flattened()[word], (page * Self::PAGE + 64 * word) as Row);
                 found += 1;
             }
         }
@@ -136,14 +162,13 @@ impl Survivors {
     #[inline(always)]
     fn unpack(&mut self, count: usize, rows: Range<Row>) {
         let mut words = &mut self.words[..count];
-        // Only the first and the last line can hold rows outside the range.
-        for edge in [0..count.min(8), count.saturating_sub(8)..count] {
+        // Only the first two and the last two lines can hold rows outside the range.
+        for edge in [0..count.min(16), count.saturating_sub(16)..count] {
             for (bits, first) in &mut words[edge] {
                 *bits &= low_bits(rows.end.saturating_sub(*first) as usize);
                 *bits &= !low_bits(rows.start.saturating_sub(*first) as usize);
             }
         }
-        self.rows.clear();
         while !words.is_empty() {
             let start = self.rows.len();
             self.rows.resize(start + words.len(), 0);

@@ -6,12 +6,12 @@
 use std::ops::Range;
 
 use fearless_simd::Simd;
-use zerocopy::{FromBytes, Immutable, IntoBytes};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use crate::error::Result;
 use crate::kernel::prefetch;
 use crate::search::Context;
-use crate::store::{Array, Row, group_by_key, split_by_sizes};
+use crate::store::{Array, Row, split_by_sizes, zeroed};
 
 /// Payloads past the last entry, so that a bin can be read in whole vectors.
 const PADDING: usize = 64;
@@ -36,7 +36,9 @@ pub struct Pigeonhole<P> {
     starts: Array<u32>,
     /// Ascending within a bin.
     rows: Array<Row>,
+    /// `width` values for each entry.
     payloads: Array<P>,
+    width: usize,
 }
 
 /// A bin whose bounds are on their way into the cache.
@@ -46,30 +48,82 @@ pub struct Bin {
     first_entry: usize,
 }
 
-impl<P: Copy + Default + Send + Sync + 'static> Pigeonhole<P> {
-    /// `entries(table, out)` appends the bin and the payload of each of the table's rows.
-    pub fn build(shapes: &[Shape], cx: &Context, entries: impl Fn(usize, &mut Vec<(u32, P)>) + Sync) -> Result<Self> {
+/// One table under construction.
+pub struct Filling<'a, P> {
+    first: Row,
+    width: usize,
+    starts: &'a mut [u32],
+    rows: &'a mut [Row],
+    payloads: &'a mut [P],
+    cx: &'a Context<'a>,
+}
+
+impl<P> Filling<'_, P> {
+    /// A counting sort that holds only a few bins in hand, as a list of all would be as large as the table.
+    #[inline(always)]
+    pub fn fill(&mut self, bin: impl Fn(Row) -> u32, payload: impl Fn(Row, &mut [P])) -> Result<()> {
+        const RUN: usize = 1 << 12;
+        let (end, mut bins) = (self.first + self.rows.len() as Row, Vec::new());
+        let runs = (self.first..end).step_by(RUN).map(|start| start..end.min(start + RUN as Row));
+        for run in runs.clone() {
+            bins.clear();
+            bins.extend(run.map(&bin));
+            bins.iter().for_each(|&bin| self.starts[bin as usize + 1] += 1);
+            self.cx.poll()?;
+        }
+        self.starts.iter_mut().fold(0, |total, start| total + std::mem::replace(start, total));
+        for run in runs {
+            bins.clear();
+            bins.extend(run.clone().map(&bin));
+            // In a loop of their own, the misses on `starts` overlap.
+            for bin in &mut bins {
+                let next = &mut self.starts[*bin as usize + 1];
+                (*bin, *next) = (*next, *next + 1);
+            }
+            for (row, &slot) in run.zip(&bins) {
+                self.rows[slot as usize] = row;
+                payload(row, &mut self.payloads[slot as usize * self.width..][..self.width]);
+            }
+            self.cx.poll()?;
+        }
+        Ok(())
+    }
+
+    /// Lends the payloads of each bin, to be laid out anew.
+    pub fn rearrange(&mut self, mut each: impl FnMut(&mut [P])) -> Result<()> {
+        for (at, bin) in self.starts.windows(2).enumerate() {
+            each(&mut self.payloads[bin[0] as usize * self.width..bin[1] as usize * self.width]);
+            if at % (1 << 12) == 0 {
+                self.cx.poll()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<P: FromZeros + Send + Sync + 'static> Pigeonhole<P> {
+    /// Each entry has a payload of `width` values. `fill` is given every table and its number.
+    pub fn build(
+        shapes: &[Shape],
+        width: usize,
+        cx: &Context,
+        fill: impl Fn(usize, &mut Filling<P>) -> Result<()> + Sync,
+    ) -> Result<Self> {
         let (mut tables, mut first_start, mut first_entry) = (Vec::new(), 0, 0);
         for shape in shapes {
             tables.push(Table { first_start, first_entry, bins: shape.bins as u64 });
             (first_start, first_entry) = (first_start + shape.bins as u64 + 1, first_entry + shape.rows.len() as u64);
         }
-        let mut starts = vec![0; first_start as usize];
-        let mut rows = vec![0; first_entry as usize];
-        let mut payloads = vec![P::default(); rows.len() + PADDING];
+        let (mut starts, mut rows) = (zeroed(first_start as usize), zeroed(first_entry as usize));
+        let mut payloads = zeroed(rows.len() * width + PADDING);
 
-        let sizes = || shapes.iter().map(|shape| shape.rows.len());
+        let sizes = |width| shapes.iter().map(move |shape| shape.rows.len() * width);
         let parts = split_by_sizes(&mut starts, shapes.iter().map(|shape| shape.bins + 1)).into_iter().enumerate();
-        let parts = parts.zip(split_by_sizes(&mut rows, sizes())).zip(split_by_sizes(&mut payloads, sizes()));
-        cx.for_each_with(parts.collect(), Vec::new, |found, (((table, starts), rows), payloads)| {
-            found.clear();
-            entries(table, found);
-            group_by_key(found.iter().map(|entry| entry.0 as usize), starts, |at, slot| {
-                (rows[slot], payloads[slot]) = (shapes[table].rows.start + at as Row, found[at].1);
-            });
-            Ok(())
+        let parts = parts.zip(split_by_sizes(&mut rows, sizes(1))).zip(split_by_sizes(&mut payloads, sizes(width)));
+        cx.for_each(parts.collect(), |(((table, starts), rows), payloads)| {
+            fill(table, &mut Filling { first: shapes[table].rows.start, width, starts, rows, payloads, cx })
         })?;
-        Ok(Self { tables: tables.into(), starts: starts.into(), rows: rows.into(), payloads: payloads.into() })
+        Ok(Self { tables: tables.into(), starts: starts.into(), rows: rows.into(), payloads: payloads.into(), width })
     }
 
     pub fn bytes(&self) -> usize {
@@ -92,10 +146,16 @@ impl<P: Copy + Default + Send + Sync + 'static> Pigeonhole<P> {
 
     /// The second step: the bin's entries.
     #[inline(always)]
-    pub fn open<S: Simd>(&self, simd: S, Bin { start, first_entry }: Bin) -> Range<usize> {
-        let entries = first_entry + self.starts[start] as usize..first_entry + self.starts[start + 1] as usize;
-        prefetch(simd, &self.payloads, entries.start);
-        prefetch(simd, &self.payloads, entries.end);
+    pub fn entries(&self, Bin { start, first_entry }: Bin) -> Range<usize> {
+        first_entry + self.starts[start] as usize..first_entry + self.starts[start + 1] as usize
+    }
+
+    /// As [`Self::entries`], and starts loading their payloads.
+    #[inline(always)]
+    pub fn open<S: Simd>(&self, simd: S, bin: Bin) -> Range<usize> {
+        let entries = self.entries(bin);
+        prefetch(simd, &self.payloads, entries.start * self.width);
+        prefetch(simd, &self.payloads, entries.end * self.width);
         entries
     }
 

@@ -19,7 +19,7 @@ const SAMPLE: usize = 1 << 14;
 pub struct Features {
     /// By copy, then by symbol. Rarer features have lower columns.
     columns: Array<u8>,
-    pub slices: BitSlices,
+    pub slices: BitSlices<8>,
 }
 
 impl Features {
@@ -50,9 +50,9 @@ impl Features {
     }
 
     /// Appends a column for each symbol of a query no longer than [`LANE_LENGTH`].
-    pub fn append_handles(&self, query: &[u8], out: &mut Vec<u32>) {
+    pub fn append_handles(&self, query: &[u8], out: &mut Vec<u16>) {
         let start = out.len();
-        each_feature(query, &mut [0; 256], |feature| out.push(BitSlices::handle(usize::from(self.columns[feature]))));
+        each_feature(query, &mut [0; 256], |feature| out.push(self.columns[feature].into()));
         out[start..].sort_unstable();
     }
 }

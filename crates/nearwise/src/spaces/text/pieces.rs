@@ -16,7 +16,7 @@ use crate::kernel::edits::Edits;
 use crate::kernel::{SetBits, dispatch, low_bits, prefetch};
 use crate::search::{Collector, Context};
 use crate::store::Row;
-use crate::tuned::bit_slices::BitSlices;
+use crate::tuned::bit_slices::slicing_work;
 use crate::tuned::pigeonhole::{Bin, Pigeonhole, Shape};
 
 /// The queries that take each step together, so that their cache misses overlap.
@@ -86,17 +86,18 @@ impl Pieces {
         let swaps = matches!(text.metric.edits(), Edits::Osa | Edits::Damerau);
         let cutting = Cutting { pieces: radius + 1, gap: usize::from(swaps) };
         let shapes = lengths.0.iter().flat_map(|bucket| {
-            (0..cutting.pieces).map(|_| Shape { rows: bucket.rows(), bins: bucket.rows().len().div_ceil(ROWS_PER_BIN) })
+            let bins = bucket.rows().len().div_ceil(ROWS_PER_BIN);
+(0..cutting.pieces).map(move |_| Shape { rows: bucket.rows(), bins })
         });
         let shapes: Vec<_> = shapes.collect();
-        let tables = Pigeonhole::build(&shapes, cx, |table, out| {
+        let tables = Pigeonhole::build(&shapes, 1, cx, |table, out| {
             let items = lengths.0[table / cutting.pieces].items(&text.symbols);
             let piece = cutting.piece(items.length, table % cutting.pieces);
-            out.extend(shapes[table].rows.clone().map(|row| {
+            let bin = |row| bin_of(&items.bytes[items.start(row) + piece.start..], piece.len(), shapes[table].bins);
+            out.fill(bin, |row, payload| {
                 let item = &items.bytes[items.start(row)..];
-                let rest = set_of(&item[..piece.start]) | set_of(&item[piece.end..items.length]);
-                (bin_of(&item[piece.start..], piece.len(), shapes[table].bins), rest)
-            }));
+                payload[0] = set_of(&item[..piece.start]) | set_of(&item[piece.end..items.length]);
+            })
         })?;
         Ok(Self { cutting, tables })
     }
@@ -178,7 +179,7 @@ impl Pieces {
                 let Some(cutoff) = verifier.metric.cutoff(out[seeker.slot].reach(), m, n) else { continue };
                 let edits = cutoff.min(self.radius());
                 let (gained, lost) = ((edits - m.saturating_sub(n)) as u8, (edits - n.saturating_sub(m)) as u8);
-                sweep_work += 300 + BitSlices::work(lengths.0[at].rows().len(), m);
+                sweep_work += 300 + slicing_work(lengths.0[at].rows().len(), m);
                 for i in 0..=edits {
                     let (piece, table) = (self.cutting.piece(n, i), at * self.cutting.pieces + i);
                     let (left, right) = if shifts { (i, edits - i) } else { (0, 0) };

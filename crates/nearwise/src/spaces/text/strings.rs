@@ -44,6 +44,14 @@ impl Strings {
         self.len() == 0
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+ self.text.len() + size_of_val(&*self.starts)
+}
+
+    pub(crate) fn flaws(&self) -> &[Flaw] {
+&self.flaws
+}
+
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
         Self { flaws: flaws_among(&self.flaws, &rows), ..rows.map(|row| self.get(row)).into() }
     }

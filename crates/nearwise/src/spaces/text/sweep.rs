@@ -14,7 +14,7 @@ use crate::kernel::dispatch;
 use crate::kernel::edits::LANE_LENGTH;
 use crate::search::Collector;
 use crate::store::Row;
-use crate::tuned::bit_slices::{BitSlices, Survivors};
+use crate::tuned::bit_slices::{Demand, Survivors, slicing_work};
 
 /// The most rows that the queries of a tile go through together.
 const RUN: usize = 1 << 16;
@@ -45,7 +45,7 @@ pub struct Sweep<'a, 'v> {
     lengths: &'a Lengths,
     features: Option<&'a Features>,
     verifier: &'a mut Verifier<'v>,
-    handles: Vec<u32>,
+    handles: Vec<u16>,
     survivors: Survivors,
 }
 
@@ -131,9 +131,9 @@ impl<'a, 'v> Sweep<'a, 'v> {
                 if lacking.is_empty() {
                     return Ok(());
                 }
-                seeker.work += BitSlices::work(rows.len(), m);
-                let (slices, handles) = (&features.slices, &self.handles[seeker.handles.clone()]);
-                dispatch!(self.verifier.cx.level, s => slices.select(s, handles, rows, lacking, &mut self.survivors));
+                seeker.work += slicing_work(rows.len(), m);
+                let demand = Demand { columns: &self.handles[seeker.handles.clone()], lacking, streaming: true };
+                dispatch!(self.verifier.cx.level, s => features.slices.select(s, &demand, rows, &mut self.survivors));
             }
             None => {
                 if m > LANE_LENGTH && passed.is_none_or(|passed| passed < cutoff.min(m + n)) {

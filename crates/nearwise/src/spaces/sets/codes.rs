@@ -1,0 +1,314 @@
+//! Bit strings: as users hand them over, and as rows of words.
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+use zerocopy::IntoBytes;
+
+use super::{Bits, Members, SetMetric};
+use crate::error::{Error, Flaw, Result, flaws_among, merged_flaws, require};
+use crate::kernel::{SetBits, prefetch};
+use crate::search::Batch;
+use crate::spaces::check_rows;
+use crate::store::{Array, Row, reserved};
+use crate::tuned::bit_slices::Page;
+
+/// More bytes than this, all 0 or 1, are a bit each. Fewer stay packed, which gives the same distances and takes
+/// any byte in a query.
+const SURELY_UNPACKED: usize = 1 << 14;
+
+/// A list of bit strings of one width, some of which may be flawed.
+///
+/// All forms agree: the first bit is the highest of the first byte, and an integer is its eight bytes, highest first.
+#[derive(Clone, Debug)]
+pub struct Codes {
+    bits: usize,
+    form: Form,
+    /// Each row's bytes, eight to a word, highest first.
+    words: Vec<u64>,
+    flaws: Vec<Flaw>,
+}
+
+/// What is known of the order of the bits in a byte.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    /// Nothing.
+    Packed,
+    /// Bytes that may be packed, or may be a bit each.
+    Either,
+    /// They came one by one.
+    Unpacked,
+    /// The first is the lowest, as in FPS files.
+    LowestFirst,
+}
+
+impl Codes {
+    /// The most bits in a row.
+    pub const MAX_BITS: usize = 1 << 22;
+
+    /// An empty list of rows of this many bits.
+    pub fn new(bits: usize) -> Result<Self> {
+        require!((1..=Self::MAX_BITS).contains(&bits), "a row must have 1 to {} bits, not {bits}", Self::MAX_BITS);
+        Ok(Self { bits, form: Form::Packed, words: Vec::new(), flaws: Vec::new() })
+    }
+
+    /// Rows of 64 bits.
+    pub fn from_integers(integers: impl IntoIterator<Item = u64>) -> Self {
+        Self { bits: 64, form: Form::Packed, words: Vec::from_iter(integers), flaws: Vec::new() }
+    }
+
+    /// Rows of `width` bytes, one after another. The bytes hold eight bits each, or else are all 0 or 1.
+    pub fn from_bytes(bytes: &[u8], width: usize) -> Result<Self> {
+        let mut codes = Self::for_table(bytes.len(), width, 8)?;
+        bytes.chunks(width).for_each(|row| codes.push_bytes(row));
+        let is_binary = bytes.chunks(1 << 12).all(|run| run.iter().fold(0, |any, byte| any | byte) <= 1);
+        Ok(Self { form: if is_binary { Form::Either } else { Form::Packed }, ..codes })
+    }
+
+    /// Rows of `width` bits, one after another.
+    pub fn from_bools(bits: &[bool], width: usize) -> Result<Self> {
+        let mut codes = Self { form: Form::Unpacked, ..Self::for_table(bits.len(), width, 1)? };
+        for word in bits.chunks(width).flat_map(|row| row.chunks(64)) {
+            codes.words.push(word.iter().fold(0, |word, &bit| word << 1 | u64::from(bit)) << (64 - word.len()));
+        }
+        Ok(codes)
+    }
+
+    fn for_table(cells: usize, width: usize, bits_each: usize) -> Result<Self> {
+        let codes = Self::new(width.saturating_mul(bits_each))?;
+        require!(cells.is_multiple_of(width), "{cells} values make no rows of {width}");
+        Ok(Self { words: reserved(cells / width * codes.row_words()), ..codes })
+    }
+
+    /// Adds a row of packed bits. One of another width is flawed.
+    pub fn push_bytes(&mut self, bytes: &[u8]) {
+        if bytes.len() != self.bits.div_ceil(8) {
+            return self.push_invalid(format!("{} bits, where rows have {}", 8 * bytes.len(), self.bits));
+        }
+        let (whole, rest) = bytes.as_chunks();
+        self.words.extend(whole.iter().map(|&word| u64::from_be_bytes(word)));
+        if !rest.is_empty() {
+            self.words.push(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)) << (64 - 8 * rest.len()));
+        }
+    }
+
+    /// Adds a row that holds no bits, and says why. It is an error unless invalid rows are skipped.
+    pub fn push_invalid(&mut self, cause: impl Into<String>) {
+        self.flaws.push(Flaw::new(self.len(), cause));
+        self.words.resize(self.words.len() + self.row_words(), 0);
+    }
+
+    /// Marks rows as flawed, for instance as [missing](Flaw::MISSING).
+    pub fn with_flaws(self, mut flaws: Vec<Flaw>) -> Self {
+        flaws.retain(|flaw| flaw.row < self.len());
+        Self { flaws: merged_flaws(flaws, self.flaws), ..self }
+    }
+
+    /// Says that the first bit of each byte is its lowest, as in FPS files. It matters against unpacked rows.
+    pub fn lowest_bit_first(self) -> Self {
+        Self { form: Form::LowestFirst, ..self }
+    }
+
+    /// The width of a row.
+    pub fn bits(&self) -> usize {
+        self.bits
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.words.len() / self.row_words()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        let words = self.words[rows.start * self.row_words()..rows.end * self.row_words()].to_vec();
+        Self { words, flaws: flaws_among(&self.flaws, &rows), ..*self }
+    }
+
+    fn row_words(&self) -> usize {
+        self.bits.div_ceil(64)
+    }
+
+    /// Each byte, 0 or 1, as one bit.
+    fn packed(self) -> Self {
+        let gather = |word: &u64| word.wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let eights = self.words.chunks(self.row_words()).flat_map(|row| row.chunks(8));
+        let words = eights.map(|eight| eight.iter().fold(0, |all, word| all << 8 | gather(word)) << (64 - 8 * eight.len()));
+        Self { bits: self.bits / 8, form: Form::Unpacked, words: words.collect(), flaws: self.flaws }
+    }
+
+    /// The first `bits` bits as a byte each.
+    fn unpacked(self, bits: usize) -> Result<Self> {
+        let rows = self.words.chunks(self.row_words());
+        let bytes = rows.flat_map(|row| (0..bits).map(|at| (row[at / 64] >> (63 - at % 64)) as u8 & 1));
+        Ok(Self::from_bytes(&Vec::from_iter(bytes), bits)?.with_flaws(self.flaws))
+    }
+
+    /// Queries in the layout of the items.
+    fn like(mut self, items: &Words) -> Result<Self> {
+        use Form::{Either, LowestFirst, Packed, Unpacked};
+        let (given, bytes) = (self.bits, self.bits.div_ceil(8));
+        let fits = |bits: usize, exact: bool| bits == items.bits || (!exact && bits.div_ceil(8) == items.bits.div_ceil(8));
+        self = match (items.form, self.form) {
+            (Unpacked, Either) if bytes == items.bits => self.packed(),
+            (Either, Unpacked) if 8 * given == items.bits => return self.unpacked(given),
+            (_, form) if fits(given, (items.form, form) == (Unpacked, Unpacked)) => self,
+            (Packed | Either | LowestFirst, Either) if fits(bytes, false) => self.packed(),
+            (Either, Packed | Either) if bytes == (items.bits / 8).div_ceil(8) => return self.unpacked(items.bits / 8),
+            (Unpacked, Packed) if bytes == items.bits => {
+                return Err(Error::Input("the items are rows of 0 and 1, and the queries hold greater values".into()));
+            }
+            _ => return Err(Error::Input(format!("the queries have {given} bits, and the items {}", items.bits))),
+        };
+        if let (Unpacked, LowestFirst) | (LowestFirst, Unpacked) = (items.form, self.form) {
+            self.words.iter_mut().for_each(|word| *word = word.reverse_bits().swap_bytes());
+        }
+        Ok(self)
+    }
+
+    fn into_words(self) -> Result<(Words, Vec<Flaw>)> {
+        check_rows(self.len())?;
+        let Self { bits, form, words, flaws } = self;
+        Ok((Words { bits, form, width: bits.div_ceil(64), rows: words.len() / bits.div_ceil(64), words: words.into() }, flaws))
+    }
+}
+
+impl Bits {
+    /// Under the Hamming distance: the number of bits that differ.
+    pub fn hamming(codes: Codes) -> Result<Self> {
+        Self::new(codes, SetMetric::Hamming)
+    }
+
+    /// Under the Tanimoto distance: of the bits set in either, the share that differ.
+    pub fn tanimoto(codes: Codes) -> Result<Self> {
+        Self::new(codes, SetMetric::Tanimoto)
+    }
+
+    pub(crate) fn new(codes: Codes, metric: SetMetric) -> Result<Self> {
+        let is_unpacked = codes.form == Form::Either && codes.len() * codes.bits / 8 > SURELY_UNPACKED;
+        let (members, flaws) = if is_unpacked { codes.packed() } else { codes }.into_words()?;
+        Ok(Self { members, metric, flaws })
+    }
+
+    pub(crate) fn queries(&self, codes: Codes) -> Result<(Words, Vec<Flaw>)> {
+        let has_no_width = self.members.rows == 0 || codes.flaws.len() == codes.len();
+        if has_no_width {
+            let words = vec![0; codes.len() * self.members.width];
+            return Codes { bits: self.members.bits, words, ..codes }.into_words();
+        }
+        codes.like(&self.members)?.into_words()
+    }
+}
+
+pub struct Words {
+    pub(super) bits: usize,
+    form: Form,
+    pub(super) width: usize,
+    rows: usize,
+    words: Array<u64>,
+}
+
+impl Words {
+    #[inline(always)]
+    pub(super) fn get(&self, row: Row) -> &[u64] {
+        &self.words[row as usize * self.width..][..self.width]
+    }
+}
+
+impl Batch for Words {
+    fn count(&self) -> usize {
+        self.rows
+    }
+}
+
+impl Members for Words {
+    #[inline(always)]
+    fn size(&self, row: Row) -> u32 {
+        self.shared(row, self, row)
+    }
+
+    #[inline(always)]
+    fn shared(&self, row: Row, other: &Self, other_row: Row) -> u32 {
+        if self.width == 1 {
+            return (self.words[row as usize] & other.words[other_row as usize]).count_ones();
+        }
+        let (own, other, mut count) = (self.get(row), &other.get(other_row)[..self.width], 0);
+        for at in 0..self.width {
+            count += u64::from((own[at] & other[at]).count_ones());
+        }
+        count as u32
+    }
+
+    #[inline(always)]
+    fn warm<S: Simd>(&self, simd: S, row: Row) {
+        for line in 0..self.width.min(32).div_ceil(8) {
+            prefetch(simd, &self.words, row as usize * self.width + 8 * line);
+        }
+        prefetch(simd, &self.words, (row as usize + 1) * self.width - 1);
+    }
+
+    fn row_work(&self) -> u64 {
+        4 + self.width as u64
+    }
+
+    fn features(&self) -> usize {
+        64 * self.width
+    }
+
+    fn each_feature(&self, row: Row, _: usize, mut each: impl FnMut(usize)) {
+        for (at, &word) in self.get(row).iter().enumerate() {
+            SetBits(word).for_each(|bit| each(64 * at + bit));
+        }
+    }
+
+    fn fill(&self, rows: Range<Row>, columns: &[u16], page: &mut Page<2>) {
+        for first in rows.clone().step_by(64) {
+            for (at, columns) in columns.chunks(64).enumerate() {
+                let mut square = [0; 64];
+                (first..rows.end).zip(&mut square).for_each(|(row, word)| *word = self.get(row)[at]);
+                transpose(&mut square);
+                columns.iter().zip(square).for_each(|(&column, rows)| page.set_word(first, column.into(), rows));
+            }
+        }
+    }
+
+    fn gather(&self, rows: &[Row]) -> Self {
+        let mut words = reserved(rows.len() * self.width);
+        match self.width {
+            1 => words.extend(rows.iter().map(|&row| self.words[row as usize])),
+            _ => rows.iter().for_each(|&row| words.extend_from_slice(self.get(row))),
+        }
+        Self { rows: rows.len(), words: words.into(), ..*self }
+    }
+
+    fn identity(&self, row: Row) -> &[u8] {
+        self.get(row).as_bytes()
+    }
+
+    fn bytes(&self) -> usize {
+        self.words.bytes()
+    }
+
+    fn as_words(&self) -> Option<&Words> {
+        Some(self)
+    }
+}
+
+/// Bit `j` of word `i` becomes bit `i` of word `j`, by exchanging the off-diagonal quarters of ever smaller squares.
+fn transpose(square: &mut [u64; 64]) {
+    #[inline(always)]
+    fn exchange<const HALF: usize>(square: &mut [u64; 64]) {
+        let lower_halves = u64::MAX / ((1 << HALF) + 1);
+        for first in (0..64).step_by(2 * HALF) {
+            for at in first..first + HALF {
+                let differing = ((square[at] >> HALF) ^ square[at + HALF]) & lower_halves;
+                (square[at], square[at + HALF]) = (square[at] ^ (differing << HALF), square[at + HALF] ^ differing);
+            }
+        }
+    }
+    [exchange::<32>, exchange::<16>, exchange::<8>, exchange::<4>, exchange::<2>, exchange::<1>].iter().for_each(|step| step(square));
+}

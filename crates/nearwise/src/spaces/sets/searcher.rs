@@ -1,0 +1,138 @@
+//! Which structure answers a set query, and when each is built.
+
+use super::multi_index::{Keys, MultiIndex, Scratch};
+use super::sweep::{Columns, Runs, Seeker, Sweep};
+use super::{Members, SetMetric, SetProbe, SetSpace};
+use crate::classic::Scan;
+use crate::error::{Result, require};
+use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Space, Structure, Tuned, Wish};
+use crate::store::Row;
+use crate::tuned::bit_slices::MAX_COLUMNS;
+
+/// No more rows than this are scanned faster than any structure is consulted.
+const TINY: usize = 64;
+/// About as many queries as repay sorting the rows and building the bit slices.
+const FEW_QUERIES: usize = 8;
+
+pub fn tune<M: Members>(space: SetSpace<M>, wish: &Wish, cx: &Context) -> Result<Tuned<SetSpace<M>>> {
+    let (kind, is_hamming) = (wish.method.kind, space.metric == SetMetric::Hamming);
+    let plan = match kind {
+        Kind::Auto => choose(&space, wish),
+        Kind::Scan | Kind::BitSlices => Plan::as_asked(&wish.method),
+        Kind::Pigeonhole if is_hamming => Plan::as_asked(&wish.method),
+        _ => return Err(wish.method.unsuited(space.geometry().metric)),
+    };
+    if plan.method == "scan" {
+        return Ok(Tuned { space, order: None, searcher: Box::new(Scan), plan });
+    }
+    require!(kind != Kind::BitSlices || Columns::can_hold(&space.members), "bit-slices takes up to {MAX_COLUMNS} bits");
+    let (runs, order) = Runs::sort(&space.members, cx);
+    let space = space.gather(&order, cx)?;
+    let keys = space.members.as_words().filter(|_| is_hamming && kind != Kind::BitSlices).map(Keys::of);
+    let insists = kind == Kind::Pigeonhole;
+let columns = (!insists).then(|| Columns::build(&space.members, cx)).transpose()?;
+let searcher = SetSearcher { insists, runs, columns, keys, tables: Lazy::default() };
+    if searcher.insists {
+        searcher.build_tables(&space, cx)?;
+    }
+    Ok(Tuned { space, order: Some(order), searcher: Box::new(searcher), plan })
+}
+
+fn choose<M: Members>(space: &SetSpace<M>, wish: &Wish) -> Plan {
+    let (rows, features) = (space.rows(), space.members.features());
+    let slices = "sizes and the members lacking rule out sets at any radius";
+    let (method, reason) = match wish.expected_queries {
+        _ if rows <= TINY => ("scan", format!("{rows} distinct sets are too few for an index to help")),
+        _ if !Columns::can_hold(&space.members) => ("scan", format!("bit slices take up to {MAX_COLUMNS} bits")),
+        Some(queries @ ..FEW_QUERIES) => ("scan", format!("{queries} queries would not repay an index")),
+        _ if space.metric != SetMetric::Hamming => ("bit-slices", slices.into()),
+        _ => ("bit-slices", format!("{slices}; small radii get pigeonhole tables once that would have paid")),
+    };
+    Plan { method, reason, measurements: vec![("rows", rows as f64), ("features", features as f64)] }
+}
+
+struct SetSearcher {
+    /// Whether the tables were asked for.
+    insists: bool,
+    runs: Runs,
+    columns: Option<Columns>,
+    /// Where tables may be built.
+    keys: Option<Keys>,
+    tables: Lazy<MultiIndex>,
+}
+
+impl SetSearcher {
+    fn build_tables<M: Members>(&self, space: &SetSpace<M>, cx: &Context) -> Result<()> {
+        space.members.as_words().map_or(Ok(()), |words| self.tables.build(|| MultiIndex::build(words, cx)))
+    }
+
+    /// Roughly the cycles that a sweep takes for a query of this size, in a tile of so many.
+    fn sweep_work<M: Members>(&self, space: &SetSpace<M>, size: u32, tile: usize) -> u64 {
+        let rows = space.rows() as u64;
+        if self.insists {
+            return rows * space.members.row_work() + (1 << 16);
+        }
+        // Alone, a query waits for memory.
+        rows.div_ceil(1024) * (2 * u64::from(size.min(64)) + 40) * if tile < 8 { 3 } else { 1 }
+    }
+
+    /// The work that tables would save a query which ended with this reach.
+    fn saving(keys: Keys, reach: f64, sweep_work: u64) -> u64 {
+        // Real codes crowd some bins.
+        sweep_work.saturating_sub(keys.work(0..(reach as usize).saturating_add(1)).saturating_mul(3))
+    }
+}
+
+impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
+    fn search(&self, space: &SetSpace<M>, queries: &M, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()> {
+        let (mut seekers, scratch) = (Vec::new(), &mut Scratch::default());
+        for (slot, &query) in tile.iter().enumerate() {
+            let probe = SetProbe::new(space, queries, query, cx.level);
+            if let (Some(tables), Some(words), Some(asked)) = (self.tables.get(), space.members.as_words(), queries.as_words()) {
+                let budget = self.sweep_work(space, probe.size, tile.len());
+                if tables.search((words, asked.get(query)), budget, scratch, &mut out[slot], cx)? {
+                    continue;
+                }
+            }
+            seekers.push(Seeker { probe, slot });
+        }
+        Sweep::new(&seekers, self.columns.as_ref(), cx).run(&self.runs, out)?;
+
+        if let Some(keys) = self.keys.filter(|_| self.tables.get().is_none()) {
+            let saving = |Seeker { probe, slot }: &Seeker<M>| {
+                Self::saving(keys, out[*slot].reach(), self.sweep_work(space, probe.size, tile.len()))
+            };
+            self.tables.charge(seekers.iter().map(saving).sum());
+        }
+        Ok(())
+    }
+
+    fn structures(&self) -> Vec<Structure> {
+        let columns = self.columns.as_ref().map(|columns| Structure::flat("bit-slices", columns.bytes()));
+        columns.into_iter().chain(self.tables.get().map(|tables| Structure::flat("pigeonhole", tables.bytes()))).collect()
+    }
+
+    fn tile_sizes(&self) -> (usize, usize) {
+        (1, 1024)
+    }
+
+    fn schedule(&self, queries: &M, order: &mut [u32], _: &Context) -> Result<()> {
+        order.sort_by_cached_key(|&query| queries.size(query as Row));
+        Ok(())
+    }
+
+    fn expect(&self, space: &SetSpace<M>, _: usize, cx: &Context) -> Result<bool> {
+        self.anticipate(space, 0.0, cx).map(|()| self.keys.is_some() && self.tables.get().is_none())
+    }
+
+    fn anticipate(&self, space: &SetSpace<M>, ahead: f64, cx: &Context) -> Result<()> {
+        let is_due = self.keys.is_some_and(|keys| self.tables.is_due(keys.price(), ahead));
+        if is_due { self.build_tables(space, cx) } else { Ok(()) }
+    }
+
+    fn prepare(&self, space: &SetSpace<M>, radius: Option<f64>, cx: &Context) -> Result<()> {
+        let work = self.sweep_work(space, 32, 1);
+        let would_pay = self.keys.is_some_and(|keys| Self::saving(keys, radius.unwrap_or(8.0), work) > 0);
+        if would_pay { self.build_tables(space, cx) } else { Ok(()) }
+    }
+}
