@@ -11,7 +11,8 @@ pub struct Scan;
 
 impl<S: Space> Searcher<S> for Scan {
     fn search(&self, space: &S, queries: &S::Queries, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()> {
-        scan_rows(space, 0..space.rows() as Row, queries, tile, out, cx)
+        let first = out.iter().map(Collector::first_row).min().unwrap_or(0);
+        scan_rows(space, first..space.rows() as Row, queries, tile, out, cx)
     }
 
     fn structures(&self) -> Vec<Structure> {
@@ -19,7 +20,7 @@ impl<S: Space> Searcher<S> for Scan {
     }
 }
 
-/// Offers `rows` to every query of a tile.
+/// Offers `rows`, which ascend, to every query of a tile.
 pub fn scan_rows<S: Space>(
     space: &S,
     mut rows: impl Iterator<Item = Row>,
@@ -37,7 +38,7 @@ pub fn scan_rows<S: Space>(
             return Ok(());
         }
         for (probe, out) in probes.iter_mut().zip(&mut *out) {
-            let mut left = &run[..];
+            let mut left = &run[run.partition_point(|&row| row < out.first_row())..];
             while !left.is_empty()
                 && let granted @ 1.. = out.spend(left.len())
             {

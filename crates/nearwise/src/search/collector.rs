@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::key::{Key, insert, sift_down, sort};
 use super::{Allowance, Positions};
 use crate::kernel::SetBits;
 use crate::store::Row;
@@ -27,31 +28,6 @@ pub struct Approximation {
     pub budget: Option<u64>,
 }
 
-/// A hit, ordered by distance and then by position.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(u128);
-
-impl Key {
-    #[inline(always)]
-    fn new(distance: f64, position: u32) -> Self {
-        // Adding 0 turns -0 into 0. The flips make the bits of floats order as the floats do.
-        let bits = (distance + 0.0).to_bits();
-        let ordered = bits ^ ((bits.cast_signed() >> 63).cast_unsigned() | 1 << 63);
-        Self(u128::from(ordered) << 64 | u128::from(position))
-    }
-
-    #[inline(always)]
-    pub fn distance(self) -> f64 {
-        let ordered = (self.0 >> 64) as u64;
-        f64::from_bits(ordered ^ (((!ordered).cast_signed() >> 63).cast_unsigned() | 1 << 63))
-    }
-
-    #[inline(always)]
-    pub fn position(self) -> u32 {
-        self.0 as u32
-    }
-}
-
 /// What all the queries of a batch keep.
 #[derive(Clone, Copy)]
 pub struct Goal<'a> {
@@ -63,6 +39,16 @@ pub struct Goal<'a> {
     pub mask: Option<&'a [bool]>,
     pub positions: &'a Positions,
     pub allowance: &'a Allowance,
+}
+
+/// Where the items begin that matter to a query of a join, which meets each pair from one side only.
+#[derive(Clone, Copy, Default)]
+pub struct Floor {
+    /// Lower positions are refused. The other two only let structures skip what would be.
+    pub position: u32,
+    pub row: Row,
+    /// A place in the searcher's [own order](super::Searcher::own_order).
+    pub place: u32,
 }
 
 /// Up to this limit the hits are kept sorted; above it, in a heap.
@@ -79,6 +65,9 @@ pub struct Collector<'a> {
     reach: f64,
     /// The position that is left out, and its row.
     excluded: (u32, Row),
+    floor: Floor,
+    /// The block of each position, and the only one that may be found.
+    block: Option<(&'a [u32], u32)>,
     hits: Vec<Key>,
     is_heap: bool,
     counted: usize,
@@ -87,13 +76,15 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(goal: Goal<'a>) -> Self {
-        let (bound, hits) = (Key(0), Vec::new());
+        let (bound, hits) = (Key::new(f64::MIN, 0), Vec::new());
         Self {
             goal,
             bound,
             farthest: f64::MIN,
             reach: f64::MIN,
             excluded: (NOBODY, NOBODY),
+            floor: Floor::default(),
+            block: None,
             hits,
             is_heap: false,
             counted: 0,
@@ -106,11 +97,41 @@ impl<'a> Collector<'a> {
     pub fn start(&mut self, radius: f64, excluded: Option<(u32, Row)>) {
         self.tighten(Key::new(radius.min(f64::MAX), NOBODY));
         (self.excluded, self.counted, self.cost) = (excluded.unwrap_or((NOBODY, NOBODY)), 0, Cost::default());
-        self.is_heap = false;
+        (self.is_heap, self.floor, self.block) = (false, Floor::default(), None);
         self.cost.approximate = self.goal.approximation.eps > 0.0;
         self.hits.clear();
         self.hits.shrink_to(CHARGE);
         self.hits.reserve(self.goal.limit.unwrap_or(0).min(SORTED_UP_TO));
+    }
+
+    /// Narrows the query just begun, which must not be counting.
+    #[inline]
+    pub fn set_floor(&mut self, floor: Floor) {
+        self.floor = floor;
+    }
+
+    /// Narrows the query just begun to one block. Either all the queries of a tile have one, or none.
+    pub fn set_block(&mut self, blocks: &'a [u32], own: u32) {
+        self.block = Some((blocks, own));
+    }
+
+    /// Earlier rows would be refused, so a structure may skip them, and need not. It is 0 outside joins.
+    #[inline(always)]
+    pub fn first_row(&self) -> Row {
+        self.floor.row
+    }
+
+    /// As [`Self::first_row`], in the searcher's own order.
+    #[inline(always)]
+    pub fn first_place(&self) -> usize {
+        self.floor.place as usize
+    }
+
+    #[inline(always)]
+    fn is_open(&self, position: u32) -> bool {
+        position >= self.floor.position
+            && self.goal.mask.is_none_or(|mask| mask[position as usize])
+            && self.block.is_none_or(|(blocks, own)| blocks[position as usize] == own)
     }
 
     /// Forgets the hits but keeps their reach, unshortened by `eps`, so that every row may be offered again.
@@ -141,13 +162,15 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     pub fn is_masked(&self) -> bool {
-        self.goal.mask.is_some()
+        self.goal.mask.is_some() || self.block.is_some()
     }
 
     /// Those of the rows `first + bit` that the mask lets be found.
     pub fn unmasked(&self, first: Row, bits: u64) -> u64 {
-        let Some(mask) = self.goal.mask else { return bits };
-        let is_open = |bit: usize| self.goal.positions.of(first + bit as Row).iter().any(|&at| mask[at as usize]);
+        if !self.is_masked() {
+            return bits;
+        }
+        let is_open = |bit: usize| self.goal.positions.of(first + bit as Row).iter().any(|&at| self.is_open(at));
         SetBits(bits).fold(0, |open, bit| open | u64::from(is_open(bit)) << bit)
     }
 
@@ -159,7 +182,7 @@ impl<'a> Collector<'a> {
     /// Whether rows that are known to be within reach may be counted without their distances.
     #[inline(always)]
     pub fn counts_all_rows(&self) -> bool {
-        self.goal.counting && self.goal.mask.is_none()
+        self.goal.counting && !self.is_masked()
     }
 
     /// Only if [`Self::counts_all_rows`].
@@ -204,9 +227,7 @@ impl<'a> Collector<'a> {
     #[inline]
     pub fn could_take(&self, row: Row, only_by_tie: bool) -> bool {
         let is_eligible = |&position: &u32| {
-            position != self.excluded.0
-                && (!only_by_tie || position < self.bound.position())
-                && self.goal.mask.is_none_or(|mask| mask[position as usize])
+            position != self.excluded.0 && (!only_by_tie || position < self.bound.position()) && self.is_open(position)
         };
         self.goal.positions.of(row).iter().any(is_eligible)
     }
@@ -235,11 +256,11 @@ impl<'a> Collector<'a> {
     /// Offers each row at its distance, and says how many were out of reach.
     #[inline]
     pub fn offer_all(&mut self, rows: &[Row], distances: &[f64]) -> usize {
-        let (distances, Goal { limit, counting, mask, positions, .. }) = (&distances[..rows.len()], self.goal);
+        let (distances, Goal { limit, counting, positions, .. }) = (&distances[..rows.len()], self.goal);
         let (len, mut missed) = (self.hits.len(), 0);
         // Where no limit or charge falls due before the last, the hits are only appended.
         let fits = len + rows.len() <= limit.unwrap_or(usize::MAX) && len % CHARGE + rows.len() < CHARGE;
-        if !fits || counting || mask.is_some() || !positions.is_one_each() {
+        if !fits || counting || self.is_masked() || !positions.is_one_each() {
             for at in 0..rows.len() {
                 missed += usize::from(distances[at] > self.reach);
                 self.offer(rows[at], distances[at]);
@@ -251,7 +272,7 @@ impl<'a> Collector<'a> {
             let key = Key::new(distances[at], entries[rows[at] as usize]);
             if key >= self.bound {
                 missed += 1;
-            } else if key.position() != self.excluded.0 {
+            } else if key.position() != self.excluded.0 && key.position() >= self.floor.position {
                 self.hits.push(key);
             }
         }
@@ -278,7 +299,7 @@ impl<'a> Collector<'a> {
             if key >= self.bound {
                 break;
             }
-            if position != self.excluded.0 && self.goal.mask.is_none_or(|mask| mask[position as usize]) {
+            if position != self.excluded.0 && self.is_open(position) {
                 self.keep(key);
             }
         }
@@ -343,6 +364,12 @@ impl<'a> Collector<'a> {
         &self.hits
     }
 
+    /// The hits so far, in no order.
+    #[inline]
+    pub fn hits(&self) -> &[Key] {
+        &self.hits
+    }
+
     #[inline]
     pub fn count(&self) -> usize {
         self.counted + self.hits.len()
@@ -353,43 +380,4 @@ impl<'a> Collector<'a> {
     pub fn uncharged(&self) -> usize {
         self.hits.len() % CHARGE
     }
-}
-
-/// Inserts while the hits seem to be nearly in order already.
-#[inline]
-fn sort(hits: &mut [Key]) {
-    let mut moves = 0;
-    for next in 1..hits.len() {
-        if hits[next - 1] > hits[next] {
-            moves += next - insert(hits, next, hits[next]);
-            if moves > 2 * next + 16 {
-                return hits.sort_unstable();
-            }
-        }
-    }
-}
-
-/// Puts `key` among the ordered hits before `at`, overwriting the one there. Gives its place.
-#[inline(always)]
-fn insert(hits: &mut [Key], mut at: usize, key: Key) -> usize {
-    while at > 0 && hits[at - 1] > key {
-        (hits[at], at) = (hits[at - 1], at - 1);
-    }
-    hits[at] = key;
-    at
-}
-
-/// Puts `key` in a max-heap, in place of its root.
-fn sift_down(heap: &mut [Key], key: Key) {
-    let mut at = 0;
-    while 2 * at + 1 < heap.len() {
-        let left = 2 * at + 1;
-        let child = left + usize::from(heap.get(left + 1).is_some_and(|right| *right > heap[left]));
-        if heap[child] <= key {
-            break;
-        }
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = key;
 }

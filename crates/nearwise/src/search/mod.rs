@@ -4,6 +4,7 @@ mod allowance;
 mod axioms;
 mod collector;
 mod context;
+mod key;
 mod lazy;
 mod method;
 mod positions;
@@ -13,7 +14,7 @@ mod traits;
 
 pub use allowance::Allowance;
 pub use axioms::{Axioms, Decisions, Trust};
-pub use collector::{Approximation, Collector, Cost, Goal};
+pub use collector::{Approximation, Collector, Cost, Floor, Goal};
 pub use context::{Context, Progress, Watcher};
 pub use lazy::Lazy;
 pub use method::{Kind, Method, PivotSelection};

@@ -142,6 +142,11 @@ pub trait Searcher<S: Space>: Send + Sync {
         Ok(())
     }
 
+    /// The rows in the order in which the structure holds them, if that is another than the space's. Joins follow it.
+    fn own_order(&self) -> Option<&[Row]> {
+        None
+    }
+
     /// Hears of a batch before it runs. Says whether a round of pilot queries would tell more.
     fn expect(&self, space: &S, _queries: usize, cx: &Context) -> Result<bool> {
         self.anticipate(space, 0.0, cx).map(|()| true)
