@@ -84,9 +84,9 @@ fn threshold(given: &Bound<PyAny>) -> PyResult<Threshold<'static>> {
 
 #[pyclass(frozen, module = "nearwise._native")]
 pub struct Engine {
-    index: AnyIndex,
+    pub(crate) index: AnyIndex,
     form: Form,
-    inline: bool,
+    pub(crate) inline: bool,
 }
 
 type ReadObjects = fn(&Bound<PyAny>) -> PyResult<Vec<Object>>;
@@ -210,7 +210,7 @@ impl Engine {
 }
 
 impl Engine {
-    fn queries(&self, given: Option<&Bound<PyAny>>) -> PyResult<Queries> {
+    pub(crate) fn queries(&self, given: Option<&Bound<PyAny>>) -> PyResult<Queries> {
         match (given, &self.form) {
             (None, _) => Ok(Queries::Each(EachItem::ALL)),
             (Some(given), Form::BuiltIn(kind)) => items(*kind, given).map(Queries::Given),

@@ -9,7 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use sink::Sink;
+pub use sink::Sink;
 
 use crate::terminal::{counted, note};
 use crate::usage;

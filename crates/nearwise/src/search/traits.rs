@@ -59,6 +59,11 @@ pub trait Space: Sized + Send + Sync + 'static {
 pub trait Batch: Send + Sync {
     fn count(&self) -> usize;
 
+    /// Some of the queries, in this order.
+    fn pick(&self, queries: &[Row]) -> Self
+    where
+        Self: Sized;
+
     /// Hears that its one query will be asked again and again, so that costly distances may be kept.
     fn expect_repeats(&mut self) {}
 }

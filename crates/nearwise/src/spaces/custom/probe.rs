@@ -48,6 +48,10 @@ impl<T> Objects<T> {
 }
 
 impl<T: Send + Sync> Batch for Objects<T> {
+    fn pick(&self, queries: &[Row]) -> Self {
+        self.gather(queries)
+    }
+
     fn count(&self) -> usize {
         self.rows.len()
     }

@@ -165,6 +165,10 @@ impl Symbols {
 }
 
 impl Batch for Symbols {
+    fn pick(&self, queries: &[Row]) -> Self {
+        self.gather(queries)
+    }
+
     fn count(&self) -> usize {
         self.len()
     }

@@ -149,7 +149,7 @@ impl Space for Vectors {
     }
 
     fn as_queries(&self, rows: &[Row]) -> Rows {
-        self.items.gather(rows, &Context::alone()).expect("nothing can cancel it")
+        self.items.pick(rows)
     }
 
     fn identity(&self, row: Row) -> [&[u8]; 2] {

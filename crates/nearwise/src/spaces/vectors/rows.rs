@@ -88,6 +88,10 @@ impl Rows {
 }
 
 impl Batch for Rows {
+    fn pick(&self, queries: &[Row]) -> Self {
+        self.gather(queries, &Context::alone()).expect("nothing can cancel it")
+    }
+
     fn count(&self) -> usize {
         self.matrix.len()
     }

@@ -231,7 +231,8 @@ impl Coding {
             }
             Norm::Max => errors - score as f32 + query.other as f32,
         };
-        steps / resolution
+        // Guesses are ordered by their bits, and rounding may leave a duplicate's below 0.
+        steps.abs() / resolution
     }
 
     pub fn cut(&self, query: &Summary, radius: f64) -> Cut {
