@@ -47,6 +47,8 @@ pub use error::{Cause, Error, Flaw, Invalid, Result};
 pub use index::{Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats, Threshold};
 pub use search::{Cost, Method, PivotSelection, Plan, Progress, Similarity, Space, Structure, Watcher};
 pub use spaces::custom::{Custom, Measured, Number};
+pub use spaces::fragments::{Fragments, Location, Peptides, Pssm, Pssms, Record, Sequences, Substitution};
+pub use spaces::sets::{Bits, Codes, SetMetric, SetSpace, Sets, TokenSets};
 pub use spaces::text::{Fold, Strings, Text, TextMetric};
 pub use spaces::vectors::{Matrix, Place, Places, Real, VectorMetric, Vectors, kilometres};
 pub use store::Array;

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::index::{Asked, EachItem, IntoQueries};
 use crate::spaces::custom::Custom;
+use crate::spaces::fragments::{Fragments, Peptides, Pssms};
+use crate::spaces::sets::{Bits, Codes, Sets, TokenSets};
 use crate::spaces::text::{Strings, Text};
 use crate::spaces::vectors::{Matrix, Places, Vectors};
 
@@ -69,6 +71,14 @@ kinds! {
     Vectors(Matrix) "vectors",
     /// Latitudes and longitudes.
     Places(Places) "places",
+    /// Bit strings.
+    Bits(Codes) "bits",
+    /// Sets of tokens.
+    Sets(TokenSets) "sets",
+    /// Whole peptides, or windows on proteins.
+    Peptides(Peptides) "peptides",
+    /// Position-specific scores, which can only be queries.
+    Pssms(Pssms) "position-specific scores",
 }
 
 /// An item of a user's own distance, whose function knows its type.
@@ -110,6 +120,9 @@ macro_rules! takes {
 takes! {
     Text: Text,
     Vectors: Vectors | Places,
+    Bits: Bits,
+    Sets: Sets,
+    Fragments: Peptides | Pssms | Text,
 }
 
 impl IntoQueries<Custom<Object>> for Queries {

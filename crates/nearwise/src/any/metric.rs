@@ -1,10 +1,13 @@
 //! The built-in metrics by name, with their options.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::Kind;
 use crate::error::{Error, Result, require, unknown};
 use crate::search::Similarity;
+use crate::spaces::fragments::Substitution;
+use crate::spaces::sets::SetMetric;
 use crate::spaces::text::{Fold, TextMetric};
 use crate::spaces::vectors::VectorMetric;
 
@@ -15,6 +18,10 @@ pub enum Metric {
     Text(TextMetric, Fold),
     /// A distance between vectors or places, and the period of the box, if it wraps.
     Vectors(VectorMetric, Option<Vec<f64>>),
+    /// A distance between bit strings or sets of tokens.
+    Sets(SetMetric),
+    /// The distance between peptides under a substitution matrix.
+    Fragments(Arc<Substitution>),
 }
 
 /// The options of all metrics. One that does not apply is an error.
@@ -31,7 +38,7 @@ pub struct Options {
 impl Metric {
     /// The names of all metrics.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        VectorMetric::names().chain(TextMetric::names())
+        VectorMetric::names().chain(TextMetric::names()).chain(SetMetric::names()).chain(Substitution::names())
     }
 
     /// The metric of this name.
@@ -45,6 +52,10 @@ impl Metric {
             }
             metric.checked(period.as_deref())?;
             Self::Vectors(metric, period.take())
+        } else if let Ok(metric) = name.parse() {
+            Self::Sets(metric)
+        } else if let Ok(matrix) = name.parse() {
+            Self::Fragments(Arc::new(matrix))
         } else {
             return Err(unknown("metric", name, Self::names()));
         };
@@ -59,6 +70,8 @@ impl Metric {
         match self {
             Self::Text(metric, _) => metric.geometry().metric,
             Self::Vectors(metric, _) => metric.name(),
+            Self::Sets(metric) => metric.geometry().metric,
+            Self::Fragments(matrix) => matrix.name(),
         }
     }
 
@@ -68,6 +81,9 @@ impl Metric {
             Self::Text(..) => Kind::Text,
             Self::Vectors(VectorMetric::Haversine, _) => Kind::Places,
             Self::Vectors(..) => Kind::Vectors,
+            Self::Sets(SetMetric::Jaccard) => Kind::Sets,
+            Self::Sets(_) => Kind::Bits,
+            Self::Fragments(_) => Kind::Peptides,
         }
     }
 
@@ -76,6 +92,8 @@ impl Metric {
         match self {
             Self::Text(metric, _) => metric.geometry().similarity,
             Self::Vectors(metric, _) => metric.similarity(),
+            Self::Sets(metric) => metric.geometry().similarity,
+            Self::Fragments(_) => None,
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::error::{Flaw, Result};
 use crate::index::{Builder, Found, Hit, Index, Nearest, Request, Stats};
 use crate::search::{Plan, Space, Watcher};
 use crate::spaces::custom::Custom;
+use crate::spaces::fragments::{Fragments, Peptides, Substitution};
+use crate::spaces::sets::{Bits, SetMetric, Sets};
 use crate::spaces::text::Text;
 use crate::spaces::vectors::{VectorMetric, Vectors};
 
@@ -31,6 +33,9 @@ enum Spaces {
     Custom(Index<Custom<Object>>),
     Text(Index<Text>),
     Vectors(Index<Vectors>),
+    Bits(Index<Bits>),
+    Sets(Index<Sets>),
+    Fragments(Index<Fragments>),
 }
 
 macro_rules! each_space {
@@ -39,6 +44,9 @@ macro_rules! each_space {
             Spaces::Custom($index) => $body,
             Spaces::Text($index) => $body,
             Spaces::Vectors($index) => $body,
+            Spaces::Bits($index) => $body,
+            Spaces::Sets($index) => $body,
+            Spaces::Fragments($index) => $body,
         }
     };
 }
@@ -59,6 +67,16 @@ impl AnyIndex {
             }
             (Items::Places(places), Metric::Vectors(VectorMetric::Haversine, _)) => {
                 Spaces::Vectors(builder.build(Vectors::haversine(places)?)?)
+            }
+            (Items::Bits(codes), &Metric::Sets(metric @ (SetMetric::Hamming | SetMetric::Tanimoto))) => {
+                Spaces::Bits(builder.build(Bits::new(codes, metric)?)?)
+            }
+            (Items::Sets(sets), Metric::Sets(SetMetric::Jaccard)) => Spaces::Sets(builder.build(Sets::jaccard(sets)?)?),
+            (Items::Peptides(peptides), Metric::Fragments(matrix)) => {
+                Spaces::Fragments(builder.build(Fragments::new(peptides, Substitution::clone(matrix)))?)
+            }
+            (Items::Text(strings), Metric::Fragments(_)) => {
+                return Self::build(Items::Peptides(Peptides::whole(strings)?), metric, builder);
             }
             (items, metric) => return Err(items.unsuited(metric.name())),
         }))

@@ -3,6 +3,8 @@
 //! A space supplies a [`Case`], and a method joins with one line in that space's `conforms!`.
 
 pub mod custom;
+mod fragments;
+mod sets;
 pub mod text;
 mod vectors;
 

@@ -68,7 +68,9 @@ fn attempt<S: Space>(
         return Err(Error::Query(flaw));
     }
     let count = given.map_or(items.len(), Batch::count);
-    let radii = request.radii(&built.space.geometry())?;
+    let top = |query: usize| built.space.top_score(given, items.get(query).map_or(query, |item| item.1 as usize));
+    let tops: Option<Vec<_>> = (0..count).map(top).collect();
+    let radii = request.radii_below(tops.as_deref(), &built.space.geometry())?;
     let thresholds = radii.each().map_or(count, <[f64]>::len);
     require!(thresholds == count, "{thresholds} thresholds were given for {count} queries");
     require!(given.is_none() || !request.include_self, "include_self applies only without queries");
@@ -110,7 +112,7 @@ fn attempt<S: Space>(
     let wary = wary && columns.is_none() && request.max_result_bytes.is_none();
     let job = Job { built, given, items, include_self: request.include_self, radii, goal, eligible, wary, count, cx };
     let mut found = job.run(flaws, Gathering::new(count, counting, columns))?;
-    found.skipped = flaws.to_vec();
+    (found.skipped, found.top_scores) = (flaws.to_vec(), tops);
     found.queries = given.is_none().then(|| job.items.iter().map(|item| item.0 as usize).collect());
     Ok(found)
 }

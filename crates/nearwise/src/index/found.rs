@@ -33,6 +33,8 @@ pub struct Found {
     pub queries: Option<Vec<usize>>,
     /// The flawed queries that the request allowed to be skipped.
     pub skipped: Vec<Flaw>,
+    /// Under a substitution matrix, the score that each query has at distance 0.
+    pub top_scores: Option<Vec<f64>>,
 }
 
 impl Found {
@@ -54,6 +56,12 @@ impl Found {
     /// The distances of all hits.
     pub fn distances(&self) -> &[f64] {
         &self.distances
+    }
+
+    /// The scores of all hits, under a substitution matrix.
+    pub fn scores(&self) -> Option<Vec<f64>> {
+        let tops = self.top_scores.as_ref()?;
+        Some(self.iter().map(|hit| tops[hit.query] - hit.distance).collect())
     }
 
     /// The hits of one query. Panics if there is no such query.

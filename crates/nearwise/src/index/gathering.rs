@@ -121,7 +121,7 @@ impl Gathering {
             positions.truncate(total);
             distances.truncate(total);
         }
-        Ok(Found { offsets, positions, distances, costs, queries: None, skipped: Vec::new() })
+        Ok(Found { offsets, positions, distances, costs, queries: None, skipped: Vec::new(), top_scores: None })
     }
 }
 

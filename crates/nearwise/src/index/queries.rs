@@ -5,6 +5,8 @@ use std::ops::Range;
 use crate::error::{Flaw, Result};
 use crate::search::Space;
 use crate::spaces::custom::Custom;
+use crate::spaces::fragments::{Fragments, Peptides, Pssm, Pssms};
+use crate::spaces::sets::{Bits, Codes, Sets, TokenSets};
 use crate::spaces::text::{Strings, Text};
 use crate::spaces::vectors::{Matrix, Place, Places, Real, Vectors};
 
@@ -77,14 +79,48 @@ macro_rules! queries_of {
     )*};
 }
 
+macro_rules! strings_as_queries_of {
+    ($($space:ident),*) => {$(queries_of! {
+        $space::queries;
+        [] Strings: strings => strings;
+        [] &str: one => [one];
+        [] &String: one => [one];
+        [T: AsRef<str>] &[T]: many => many;
+        [T: AsRef<str>] &Vec<T>: many => many;
+        [T: AsRef<str>, const N: usize] &[T; N]: many => many;
+    })*};
+}
+
+strings_as_queries_of!(Text, Fragments);
+
 queries_of! {
-    Text::queries;
-    [] Strings: strings => strings;
-    [] &str: one => [one];
-    [] &String: one => [one];
-    [T: AsRef<str>] &[T]: many => many;
-    [T: AsRef<str>] &Vec<T>: many => many;
-    [T: AsRef<str>, const N: usize] &[T; N]: many => many;
+    Fragments::peptide_queries;
+    [] Peptides: peptides => peptides;
+}
+
+queries_of! {
+    Fragments::pssm_queries;
+    [] Pssms: all => all;
+    [] Pssm: one => [one];
+    [] Vec<Pssm>: many => many;
+}
+
+queries_of! {
+    Bits::queries;
+    [] Codes: codes => codes;
+    [] u64: one => Codes::from_integers([one]);
+    [] &[u64]: many => Codes::from_integers(many.iter().copied());
+    [] &Vec<u64>: many => Codes::from_integers(many.iter().copied());
+    [] &[u8]: one => Codes::from_bytes(one, one.len())?;
+    [] &[bool]: one => Codes::from_bools(one, one.len())?;
+}
+
+queries_of! {
+    Sets::queries;
+    [] TokenSets: sets => sets;
+    [T: AsRef<str>] &[T]: one => [one];
+    [T: AsRef<str>] &Vec<T>: one => [one];
+    [T: AsRef<str>, const N: usize] &[T; N]: one => [one];
 }
 
 queries_of! {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::error::{Error, Invalid, Result, require};
 use crate::search::{Approximation, Geometry, Watcher};
 
-/// A radius or a least similarity: one for all queries, or one for each.
+/// A radius, a least similarity or a least score: one for all queries, or one for each.
 #[derive(Clone, Debug)]
 pub enum Threshold<'a> {
     /// The same for every query.
@@ -64,6 +64,15 @@ impl Threshold<'_> {
     }
 }
 
+/// What a threshold is on.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Measure {
+    #[default]
+    Distance,
+    Similarity,
+    Score,
+}
+
 /// What to find for each query.
 ///
 /// ```
@@ -78,7 +87,7 @@ impl Threshold<'_> {
 pub struct Request<'a> {
     pub(super) limit: Option<usize>,
     pub(super) threshold: Option<Threshold<'a>>,
-    by_similarity: bool,
+    measure: Measure,
     strict: bool,
     pub(super) approximation: Approximation,
     pub(super) mask: Option<&'a [bool]>,
@@ -101,7 +110,12 @@ impl<'a> Request<'a> {
 
     /// The items at or above a similarity, under a metric that has one.
     pub fn min_similarity(similarity: impl Into<Threshold<'a>>) -> Self {
-        Self { by_similarity: true, ..Self::within(similarity) }
+        Self { measure: Measure::Similarity, ..Self::within(similarity) }
+    }
+
+    /// The items that score at least this much, under a substitution matrix.
+    pub fn min_score(score: impl Into<Threshold<'a>>) -> Self {
+        Self { measure: Measure::Score, ..Self::within(score) }
     }
 
     /// Keeps only the nearest `limit` hits of each query.
@@ -153,13 +167,30 @@ impl<'a> Request<'a> {
         Self { watcher: Some(watcher), ..self }
     }
 
+    /// As [`Self::radii`], for queries that may have these top scores.
+    pub(super) fn radii_below(&self, tops: Option<&[f64]>, geometry: &Geometry) -> Result<Threshold<'static>> {
+        let (Some(tops), Some(scores), Measure::Score) = (tops, &self.threshold, self.measure) else {
+            return self.radii(geometry);
+        };
+        let whole = |score: f64| match score {
+            _ if score.is_nan() => Err("a score must be a number, not NaN".into()),
+            _ => Ok(if self.strict { score.floor() + 1.0 } else { score.ceil() }),
+        };
+        let scores = scores.convert(whole)?;
+        if scores.each().is_some_and(|each| each.len() != tops.len()) {
+            return Ok(scores);
+        }
+        Ok(Vec::from_iter(tops.iter().enumerate().map(|(query, top)| top - scores.of(query))).into())
+    }
+
     /// Every form of threshold as inclusive radii.
     pub(super) fn radii(&self, geometry: &Geometry) -> Result<Threshold<'static>> {
         let Some(threshold) = &self.threshold else {
             require!(!self.strict, "strict needs a radius");
             return Ok(Threshold::All(f64::INFINITY));
         };
-        if !self.by_similarity {
+        require!(self.measure != Measure::Score, "a least score applies only to queries under a substitution matrix");
+        if self.measure == Measure::Distance {
             return threshold.convert(|radius| match radius {
                 ..0.0 if !geometry.signed => Err(format!("a radius must be 0 or more, not {radius}")),
                 _ if radius.is_nan() => Err("a radius must be a number, not NaN".into()),

@@ -7,6 +7,7 @@
 //! then every register is spilled.
 
 pub mod bytes;
+pub mod classes;
 pub mod edits;
 pub mod floats;
 mod level;

@@ -122,7 +122,11 @@ impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
         if self.streaming {
             for &column in chosen {
                 for at in self.line..self.line + WIDE {
-                    prefetch(simd, self.columns.as_flattened(), (self.columns.len() + usize::from(column)) * LINES + at);
+                    prefetch(
+                        simd,
+                        self.columns.as_flattened(),
+                        (self.columns.len() + usize::from(column)) * LINES + at,
+                    );
                 }
             }
         }

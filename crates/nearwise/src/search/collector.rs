@@ -148,6 +148,12 @@ impl<'a> Collector<'a> {
         self.reach
     }
 
+    /// No row that is farther is taken. It is the reach, unless `eps` has shortened that.
+    #[inline(always)]
+    pub fn farthest(&self) -> f64 {
+        self.farthest
+    }
+
     /// How many of the nearest are wanted. Without a limit the reach is fixed, and the order of visits is free.
     #[inline(always)]
     pub fn limit(&self) -> Option<usize> {

@@ -75,6 +75,8 @@ methods! {
     DynamicSaTree dynamic_sa_tree "dynamic-sa-tree" [arity]
     /// Pestov's tree of 1-Lipschitz functions: distance differences, or those of [`Custom::split`](crate::Custom::split).
     DecisionTree decision_tree "decision-tree" [leaf_size]
+    /// FSIndex: peptides in bins by the groups of all their residues.
+    FsIndex fs_index "fs-index" []
 }
 
 /// One line for each option: its help, name, type and range.

@@ -33,6 +33,12 @@ pub trait Space: Sized + Send + Sync + 'static {
         None
     }
 
+    /// If distances are scores taken from a query's top score, that of one of the queries, or without them of a row.
+    #[doc(hidden)]
+    fn top_score(&self, _queries: Option<&Self::Queries>, _query: usize) -> Option<f64> {
+        None
+    }
+
     #[doc(hidden)]
     fn bytes(&self) -> usize;
 

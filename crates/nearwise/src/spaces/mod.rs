@@ -1,6 +1,8 @@
 //! The spaces: each kind of item, its metrics, and how it uses the tuned structures.
 
 pub mod custom;
+pub mod fragments;
+pub mod sets;
 pub mod text;
 pub mod vectors;
 

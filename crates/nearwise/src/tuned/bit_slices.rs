@@ -132,7 +132,8 @@ impl<const LINES: usize> BitSlices<LINES> {
         words: &mut Vec<(u64, Row)>,
     ) -> usize {
         let window = Window::<S, DIGITS>::new(simd, *demand.lacking.start(), *demand.lacking.end());
-        let (strips, across) = (rows.start as usize / (LINE * WIDE)..(rows.end as usize).div_ceil(LINE * WIDE), LINES / WIDE);
+        let (strips, across) =
+            (rows.start as usize / (LINE * WIDE)..(rows.end as usize).div_ceil(LINE * WIDE), LINES / WIDE);
         if words.len() < 8 * WIDE * strips.len() {
             words.resize(8 * WIDE * strips.len(), (0, 0));
         }

@@ -41,7 +41,6 @@ pub struct Pigeonhole<P> {
     width: usize,
 }
 
-/// A bin whose bounds are on their way into the cache.
 #[derive(Clone, Copy)]
 pub struct Bin {
     start: usize,
@@ -135,13 +134,18 @@ impl<P: FromZeros + Send + Sync + 'static> Pigeonhole<P> {
         self.tables[table].bins as usize
     }
 
+    #[inline(always)]
+    pub fn bin(&self, table: usize, bin: u32) -> Bin {
+        let table = self.tables[table];
+        Bin { start: table.first_start as usize + bin as usize, first_entry: table.first_entry as usize }
+    }
+
     /// The first step of a look-up. Take each step for many bins before the next, so that cache misses overlap.
     #[inline(always)]
     pub fn locate<S: Simd>(&self, simd: S, table: usize, bin: u32) -> Bin {
-        let table = self.tables[table];
-        let start = table.first_start as usize + bin as usize;
-        prefetch(simd, &self.starts, start);
-        Bin { start, first_entry: table.first_entry as usize }
+        let bin = self.bin(table, bin);
+        prefetch(simd, &self.starts, bin.start);
+        bin
     }
 
     /// The second step: the bin's entries.

@@ -137,7 +137,8 @@ impl Codes {
     fn packed(self) -> Self {
         let gather = |word: &u64| word.wrapping_mul(0x0102_0408_1020_4080) >> 56;
         let eights = self.words.chunks(self.row_words()).flat_map(|row| row.chunks(8));
-        let words = eights.map(|eight| eight.iter().fold(0, |all, word| all << 8 | gather(word)) << (64 - 8 * eight.len()));
+        let words =
+            eights.map(|eight| eight.iter().fold(0, |all, word| all << 8 | gather(word)) << (64 - 8 * eight.len()));
         Self { bits: self.bits / 8, form: Form::Unpacked, words: words.collect(), flaws: self.flaws }
     }
 
@@ -152,7 +153,8 @@ impl Codes {
     fn like(mut self, items: &Words) -> Result<Self> {
         use Form::{Either, LowestFirst, Packed, Unpacked};
         let (given, bytes) = (self.bits, self.bits.div_ceil(8));
-        let fits = |bits: usize, exact: bool| bits == items.bits || (!exact && bits.div_ceil(8) == items.bits.div_ceil(8));
+        let fits =
+            |bits: usize, exact: bool| bits == items.bits || (!exact && bits.div_ceil(8) == items.bits.div_ceil(8));
         self = match (items.form, self.form) {
             (Unpacked, Either) if bytes == items.bits => self.packed(),
             (Either, Unpacked) if 8 * given == items.bits => return self.unpacked(given),
@@ -173,7 +175,10 @@ impl Codes {
     fn into_words(self) -> Result<(Words, Vec<Flaw>)> {
         check_rows(self.len())?;
         let Self { bits, form, words, flaws } = self;
-        Ok((Words { bits, form, width: bits.div_ceil(64), rows: words.len() / bits.div_ceil(64), words: words.into() }, flaws))
+        Ok((
+            Words { bits, form, width: bits.div_ceil(64), rows: words.len() / bits.div_ceil(64), words: words.into() },
+            flaws,
+        ))
     }
 }
 
@@ -220,6 +225,15 @@ impl Words {
 }
 
 impl Batch for Words {
+    fn pick(&self, rows: &[Row]) -> Self {
+        let mut words = reserved(rows.len() * self.width);
+        match self.width {
+            1 => words.extend(rows.iter().map(|&row| self.words[row as usize])),
+            _ => rows.iter().for_each(|&row| words.extend_from_slice(self.get(row))),
+        }
+        Self { rows: rows.len(), words: words.into(), ..*self }
+    }
+
     fn count(&self) -> usize {
         self.rows
     }
@@ -276,15 +290,6 @@ impl Members for Words {
         }
     }
 
-    fn gather(&self, rows: &[Row]) -> Self {
-        let mut words = reserved(rows.len() * self.width);
-        match self.width {
-            1 => words.extend(rows.iter().map(|&row| self.words[row as usize])),
-            _ => rows.iter().for_each(|&row| words.extend_from_slice(self.get(row))),
-        }
-        Self { rows: rows.len(), words: words.into(), ..*self }
-    }
-
     fn identity(&self, row: Row) -> &[u8] {
         self.get(row).as_bytes()
     }
@@ -310,5 +315,7 @@ fn transpose(square: &mut [u64; 64]) {
             }
         }
     }
-    [exchange::<32>, exchange::<16>, exchange::<8>, exchange::<4>, exchange::<2>, exchange::<1>].iter().for_each(|step| step(square));
+    [exchange::<32>, exchange::<16>, exchange::<8>, exchange::<4>, exchange::<2>, exchange::<1>]
+        .iter()
+        .for_each(|step| step(square));
 }

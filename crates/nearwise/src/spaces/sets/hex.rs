@@ -18,7 +18,10 @@ impl Codes {
     /// assert_eq!(index.knn(15, 2)?.distances(), [0.0, 0.0]);
     /// # Ok::<(), nearwise::Error>(())
     /// ```
-    pub fn from_hex<T: AsRef<str>>(rows: impl IntoIterator<Item = T, IntoIter: Clone>, bits: Option<usize>) -> Result<Self> {
+    pub fn from_hex<T: AsRef<str>>(
+        rows: impl IntoIterator<Item = T, IntoIter: Clone>,
+        bits: Option<usize>,
+    ) -> Result<Self> {
         let rows = rows.into_iter();
         let usual = bits.is_none().then(|| usual_length(rows.clone()));
         let mut codes = Self::new(bits.or(usual.map(|digits| 4 * digits)).unwrap_or_default())?;
@@ -57,7 +60,9 @@ fn decode(row: &str, usual: Option<usize>, bytes: &mut [u8]) -> std::result::Res
     }
     if let Some(usual) = usual.filter(|&usual| usual != digits.len()) {
         let found = digits.len();
-        return Err(format!("{found} hex digits, where rows have {usual}; if leading zeros were dropped, state the bits"));
+        return Err(format!(
+            "{found} hex digits, where rows have {usual}; if leading zeros were dropped, state the bits"
+        ));
     }
     let digits = digits.trim_start_matches('0').as_bytes();
     if digits.len() > 2 * bytes.len() {

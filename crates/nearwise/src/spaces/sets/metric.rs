@@ -73,7 +73,9 @@ mod tests {
     #[test]
     fn a_distance_as_the_radius_demands_exactly_its_own_overlap() {
         let large = [(8_000_000, 3_999_999), (8_000_000, 1), (7_654_321, 1_234_567)];
-        for (sizes, shared) in (0..200).flat_map(|sizes| (0..=sizes / 2).map(move |shared| (sizes, shared))).chain(large) {
+        for (sizes, shared) in
+            (0..200).flat_map(|sizes| (0..=sizes / 2).map(move |shared| (sizes, shared))).chain(large)
+        {
             for metric in [SetMetric::Hamming, SetMetric::Tanimoto] {
                 assert_eq!(metric.least_shared(sizes, metric.distance(sizes, shared)), shared, "{metric:?} {sizes}");
             }

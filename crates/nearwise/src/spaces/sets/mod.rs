@@ -74,7 +74,6 @@ pub trait Members: Batch + Sized + 'static {
         rows.for_each(|row| self.each_feature(row, columns.len(), |feature| page.set(row, columns[feature].into())));
     }
 
-    fn gather(&self, rows: &[Row]) -> Self;
     fn identity(&self, row: Row) -> &[u8];
     fn bytes(&self) -> usize;
 
@@ -103,11 +102,11 @@ impl<M: Members> Space for SetSpace<M> {
     }
 
     fn gather(&self, rows: &[Row], _: &Context) -> Result<Self> {
-        Ok(Self { members: self.members.gather(rows), metric: self.metric, flaws: Vec::new() })
+        Ok(Self { members: self.members.pick(rows), metric: self.metric, flaws: Vec::new() })
     }
 
     fn as_queries(&self, rows: &[Row]) -> M {
-        self.members.gather(rows)
+        self.members.pick(rows)
     }
 
     fn identity(&self, row: Row) -> [&[u8]; 2] {

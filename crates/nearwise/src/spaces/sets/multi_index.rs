@@ -125,7 +125,13 @@ impl MultiIndex {
 
     /// Lists the entries of these steps' bins, and gives their work.
     #[inline(always)]
-    fn open<S: Simd>(&self, simd: S, query: &[u64], steps: Range<usize>, Scratch { bins, entries, .. }: &mut Scratch) -> u64 {
+    fn open<S: Simd>(
+        &self,
+        simd: S,
+        query: &[u64],
+        steps: Range<usize>,
+        Scratch { bins, entries, .. }: &mut Scratch,
+    ) -> u64 {
         bins.clear();
         for step in steps {
             let (key, mut flips) = (self.keys.get(query, step % TABLES), (1u32 << (step / TABLES)) - 1);
@@ -175,7 +181,14 @@ impl MultiIndex {
 
     /// A row counts only at the first step that meets it.
     #[inline(always)]
-    fn offer<S: Simd>(&self, simd: S, words: &Words, query: &[u64], candidates: &mut Vec<(usize, usize)>, out: &mut Collector) {
+    fn offer<S: Simd>(
+        &self,
+        simd: S,
+        words: &Words,
+        query: &[u64],
+        candidates: &mut Vec<(usize, usize)>,
+        out: &mut Collector,
+    ) {
         let (rows, payloads) = (self.tables.rows(), self.tables.payloads());
         for &(entry, _) in candidates.iter() {
             prefetch(simd, out.positions().entries(), rows[entry] as usize);

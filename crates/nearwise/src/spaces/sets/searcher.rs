@@ -30,8 +30,8 @@ pub fn tune<M: Members>(space: SetSpace<M>, wish: &Wish, cx: &Context) -> Result
     let space = space.gather(&order, cx)?;
     let keys = space.members.as_words().filter(|_| is_hamming && kind != Kind::BitSlices).map(Keys::of);
     let insists = kind == Kind::Pigeonhole;
-let columns = (!insists).then(|| Columns::build(&space.members, cx)).transpose()?;
-let searcher = SetSearcher { insists, runs, columns, keys, tables: Lazy::default() };
+    let columns = (!insists).then(|| Columns::build(&space.members, cx)).transpose()?;
+    let searcher = SetSearcher { insists, runs, columns, keys, tables: Lazy::default() };
     if searcher.insists {
         searcher.build_tables(&space, cx)?;
     }
@@ -84,11 +84,20 @@ impl SetSearcher {
 }
 
 impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
-    fn search(&self, space: &SetSpace<M>, queries: &M, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()> {
+    fn search(
+        &self,
+        space: &SetSpace<M>,
+        queries: &M,
+        tile: &[u32],
+        out: &mut [Collector],
+        cx: &Context,
+    ) -> Result<()> {
         let (mut seekers, scratch) = (Vec::new(), &mut Scratch::default());
         for (slot, &query) in tile.iter().enumerate() {
             let probe = SetProbe::new(space, queries, query, cx.level);
-            if let (Some(tables), Some(words), Some(asked)) = (self.tables.get(), space.members.as_words(), queries.as_words()) {
+            if let (Some(tables), Some(words), Some(asked)) =
+                (self.tables.get(), space.members.as_words(), queries.as_words())
+            {
                 let budget = self.sweep_work(space, probe.size, tile.len());
                 if tables.search((words, asked.get(query)), budget, scratch, &mut out[slot], cx)? {
                     continue;
@@ -109,7 +118,10 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
 
     fn structures(&self) -> Vec<Structure> {
         let columns = self.columns.as_ref().map(|columns| Structure::flat("bit-slices", columns.bytes()));
-        columns.into_iter().chain(self.tables.get().map(|tables| Structure::flat("pigeonhole", tables.bytes()))).collect()
+        columns
+            .into_iter()
+            .chain(self.tables.get().map(|tables| Structure::flat("pigeonhole", tables.bytes())))
+            .collect()
     }
 
     fn tile_sizes(&self) -> (usize, usize) {

@@ -41,7 +41,8 @@ impl Runs {
         dispatch!(cx.level, _simd => for row in 0..sizes.len() {
             sizes[row] = members.size(row as Row);
         });
-        let (mut starts, mut order) = (vec![0; sizes.iter().max().map_or(0, |&most| most as usize) + 2], vec![0; sizes.len()]);
+        let (mut starts, mut order) =
+            (vec![0; sizes.iter().max().map_or(0, |&most| most as usize) + 2], vec![0; sizes.len()]);
         group_by_key(sizes.iter().map(|&size| size as usize), &mut starts, |row, slot| order[slot] = row as Row);
         // Among few rows, short runs keep the sizes in each alike.
         let length = BitSlices::<2>::PAGE * (CACHED_COLUMNS / members.features()).min(order.len() >> 16).max(1);
@@ -129,7 +130,16 @@ impl<'a, M: Members> Sweep<'a, M> {
             }
             starts.push(chosen.len());
         }
-        Self { seekers, columns, chosen, starts, survivors: Survivors::default(), waiting: Vec::new(), ends: Vec::new(), cx }
+        Self {
+            seekers,
+            columns,
+            chosen,
+            starts,
+            survivors: Survivors::default(),
+            waiting: Vec::new(),
+            ends: Vec::new(),
+            cx,
+        }
     }
 
     pub fn run(&mut self, runs: &Runs, out: &mut [Collector]) -> Result<()> {
@@ -157,10 +167,11 @@ impl<'a, M: Members> Sweep<'a, M> {
     fn visit(&mut self, at: usize, run: Run, rows: Range<Row>, all: &mut [Collector]) -> Result<()> {
         let Seeker { probe, slot } = &self.seekers[at];
         let out = &mut all[*slot];
+        let rows = rows.start.max(out.first_row())..rows.end;
         let loses_ties = out.first_losing_ties(run.earliest..run.earliest + 1) == run.earliest;
         let reach = if loses_ties { out.reach().next_down() } else { out.reach() };
         let needed = probe.space.metric.least_shared(probe.size + run.smallest, reach);
-        if needed > probe.size.min(run.largest) {
+        if rows.is_empty() || needed > probe.size.min(run.largest) {
             return Ok(());
         }
         let columns = &self.chosen[self.starts[at]..self.starts[at + 1]];
@@ -184,7 +195,8 @@ impl<'a, M: Members> Sweep<'a, M> {
     }
 
     fn defer(&mut self, at: usize, out: &mut [Collector]) {
-        let (members, rows, positions) = (&self.seekers[at].probe.space.members, &self.survivors.rows, out[0].positions());
+        let (members, rows, positions) =
+            (&self.seekers[at].probe.space.members, &self.survivors.rows, out[0].positions());
         dispatch!(self.cx.level, simd => for &row in rows.iter().take(32) {
             members.warm(simd, row);
             prefetch(simd, positions.entries(), row as usize);

@@ -59,8 +59,11 @@ impl TokenSets {
 
     /// An empty list.
     pub fn new() -> Self {
-        let vocabulary =
-            Vocabulary { tokens: Strings::with_capacity(0, 0), numbers: HashTable::new(), hasher: RandomState::default() };
+        let vocabulary = Vocabulary {
+            tokens: Strings::with_capacity(0, 0),
+            numbers: HashTable::new(),
+            hasher: RandomState::default(),
+        };
         Self { vocabulary: vocabulary.into(), numbers: Vec::new(), starts: vec![0], flaws: Vec::new() }
     }
 
@@ -71,7 +74,11 @@ impl TokenSets {
         numbers.sort_unstable();
         numbers.dedup();
         if numbers.len() > Self::MAX_SIZE {
-            return self.push_invalid(format!("{} tokens are more than the limit of {}", numbers.len(), Self::MAX_SIZE));
+            return self.push_invalid(format!(
+                "{} tokens are more than the limit of {}",
+                numbers.len(),
+                Self::MAX_SIZE
+            ));
         }
         self.numbers.extend(numbers);
         self.starts.push(self.numbers.len() as u64);
@@ -105,7 +112,10 @@ impl TokenSets {
 
     fn into_tokens(self) -> Result<(Tokens, Vec<Flaw>)> {
         check_rows(self.len().max(self.vocabulary.tokens.len()))?;
-        Ok((Tokens { vocabulary: self.vocabulary, numbers: self.numbers.into(), starts: self.starts.into() }, self.flaws))
+        Ok((
+            Tokens { vocabulary: self.vocabulary, numbers: self.numbers.into(), starts: self.starts.into() },
+            self.flaws,
+        ))
     }
 }
 
@@ -159,6 +169,15 @@ impl Tokens {
 }
 
 impl Batch for Tokens {
+    fn pick(&self, rows: &[Row]) -> Self {
+        let (mut numbers, mut starts) = (Vec::new(), vec![0]);
+        for &row in rows {
+            numbers.extend_from_slice(self.get(row));
+            starts.push(numbers.len() as u64);
+        }
+        Self { vocabulary: self.vocabulary.clone(), numbers: numbers.into(), starts: starts.into() }
+    }
+
     fn count(&self) -> usize {
         self.starts.len() - 1
     }
@@ -201,16 +220,10 @@ impl Members for Tokens {
     }
 
     fn each_feature(&self, row: Row, features: usize, mut each: impl FnMut(usize)) {
-        self.get(row).iter().filter(|&&number| number != UNKNOWN).for_each(|number| each((number % features as u32) as usize));
-    }
-
-    fn gather(&self, rows: &[Row]) -> Self {
-        let (mut numbers, mut starts) = (Vec::new(), vec![0]);
-        for &row in rows {
-            numbers.extend_from_slice(self.get(row));
-            starts.push(numbers.len() as u64);
-        }
-        Self { vocabulary: self.vocabulary.clone(), numbers: numbers.into(), starts: starts.into() }
+        self.get(row)
+            .iter()
+            .filter(|&&number| number != UNKNOWN)
+            .for_each(|number| each((number % features as u32) as usize));
     }
 
     fn identity(&self, row: Row) -> &[u8] {

@@ -87,7 +87,7 @@ impl Pieces {
         let cutting = Cutting { pieces: radius + 1, gap: usize::from(swaps) };
         let shapes = lengths.0.iter().flat_map(|bucket| {
             let bins = bucket.rows().len().div_ceil(ROWS_PER_BIN);
-(0..cutting.pieces).map(move |_| Shape { rows: bucket.rows(), bins })
+            (0..cutting.pieces).map(move |_| Shape { rows: bucket.rows(), bins })
         });
         let shapes: Vec<_> = shapes.collect();
         let tables = Pigeonhole::build(&shapes, 1, cx, |table, out| {

@@ -45,12 +45,12 @@ impl Strings {
     }
 
     pub(crate) fn bytes(&self) -> usize {
- self.text.len() + size_of_val(&*self.starts)
-}
+        self.text.len() + size_of_val(&*self.starts)
+    }
 
     pub(crate) fn flaws(&self) -> &[Flaw] {
-&self.flaws
-}
+        &self.flaws
+    }
 
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
         Self { flaws: flaws_among(&self.flaws, &rows), ..rows.map(|row| self.get(row)).into() }
