@@ -126,6 +126,23 @@ fn shared_coordinates_ties_and_boundaries() {
 }
 
 #[test]
+fn an_unbounded_query_finds_every_row_of_a_tile_that_is_not_full() {
+    for rows in [1, 17, 70, 300] {
+        for index in indexes(&random_rows(rows, 20, 0), Euclidean) {
+            assert_eq!(index.knn(&[0.5; 20], rows).unwrap().positions.len(), rows);
+            assert_eq!(index.count(&[0.5; 20], &Request::within(f64::INFINITY)).unwrap(), [rows]);
+        }
+    }
+}
+
+#[test]
+fn a_value_on_the_period_is_the_same_in_any_batch() {
+    let index = Index::build(Vectors::periodic(&[[0.1]], Euclidean, &[360.0]).unwrap()).unwrap();
+    assert_eq!(index.knn(&[360.0], 1).unwrap().distances, [0.1]);
+    assert_eq!(index.knn(&[[360.0], [400.0]], 1).unwrap().distances[0], 0.1);
+}
+
+#[test]
 fn flaws_name_their_row_and_column() {
     let refusal = |space: nearwise::Result<Vectors>| space.and_then(Index::build).err().unwrap().to_string();
     let rows = [[0.0, 0.0], [f64::NAN, 1.0], [0.0, 0.5]];
@@ -133,6 +150,8 @@ fn flaws_name_their_row_and_column() {
     assert_eq!(refusal(Vectors::euclidean(&[[1.0, 1e151]])), "row 0, column 1: 1e151 is beyond the limit of 1e150");
     assert_eq!(refusal(Vectors::euclidean(&vec![vec![1.0, 2.0], vec![3.0]])), "row 1: 1 values, where rows have 2");
     assert!(refusal(Vectors::new(&rows, Cosine)).starts_with("row 0: a zero vector"));
+    assert_eq!(refusal(Vectors::new(&[[1e-310]], Cosine)), "row 0: all values are below the limit of 1e-300");
+    assert!(refusal(Vectors::haversine([Place { lat: 1e300, lon: 0.0 }])).ends_with("not 1e300"));
     assert!(refusal(Vectors::new(&[[1.0, -1.0]], JensenShannon)).starts_with("row 0, column 1:"));
     assert!(refusal(Vectors::haversine([Place { lat: 105.0, lon: 40.0 }])).ends_with("swapped?"));
     assert!(refusal(Vectors::new(&[[1.0, 2.0]], Haversine)).contains("bare rows"));

@@ -147,6 +147,7 @@ impl Embedding {
         out: &mut Points,
         mut anchors: Option<&mut Vec<Anchor>>,
     ) {
+        // A short image stays on the stack, as a lone query in few dimensions would feel an allocation.
         let (mut short, mut long) = ([0.0; 48], Vec::new());
         long.resize(if self.width > 32 { self.width + 16 } else { 0 }, 0.0);
         let image = if long.is_empty() { &mut short[..] } else { &mut long };
@@ -208,16 +209,19 @@ impl Embedding {
         anchor.size * (1.01 * f64::from(f32::EPSILON)) + self.fuzz * self.scale + 1e-36
     }
 
+    /// No item within `reach` has its point farther from the query's. The `1e-7` is the `2^-24 radius` of narrowing.
     #[inline]
     pub fn radius(&self, anchor: Anchor, reach: f64) -> f64 {
         self.image_radius(anchor, reach) * self.scale * (1.0 + 1e-7 + self.error) + self.blur(anchor)
     }
 
+    /// Whether the order of distances is that of the images', so that near points are near items too.
     pub fn is_faithful(&self) -> bool {
         self.formula.period.is_empty() && !matches!(self.formula.metric, Minkowski(_) | JensenShannon)
     }
 
-    /// Where the map is exact, [`Self::image_radius`] is too great by less than one part in 100,000, unless tiny.
+    /// Every item whose point is this near is within `reach`; negative if nothing can be said. Where the map is exact,
+    /// [`Self::image_radius`] is too great by less than one part in 100,000, unless tiny.
     pub fn sure_radius(&self, anchor: Anchor, reach: f64) -> f64 {
         let is_exact = self.is_faithful() && self.formula.metric != InnerProduct;
         // Capped, so that no point within it was clamped.

@@ -176,6 +176,11 @@ impl Matrix {
     }
 }
 
+/// A number in a message, with an exponent where it would run to hundreds of digits.
+pub(super) fn shown(value: f64) -> String {
+    format!("{value:?}").trim_end_matches(".0").into()
+}
+
 fn gather<T: Real + zerocopy::FromZeros>(values: &[T], width: usize, rows: &[Row], cx: &Context) -> Result<Vec<T>> {
     let (mut gathered, run) = (zeroed(rows.len() * width), (1 << 18) / width.max(1) + 1);
     cx.for_each(rows.chunks(run).zip(gathered.chunks_mut(run * width.max(1))).collect(), |(rows, out)| {

@@ -71,7 +71,7 @@ impl VectorMetric {
             let is_valid = |&length: &f64| (1e-150..=1e150).contains(&length) || length == f64::INFINITY;
             require!(
                 period.iter().all(is_valid),
-                "a period must be above 0, or infinite for a column that does not wrap"
+                "a period must be above 0 (from 1e-150 to 1e150), or infinite for a column that does not wrap"
             );
         }
         Ok(match self {

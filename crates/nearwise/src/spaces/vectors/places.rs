@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Matrix;
+use super::matrix::{Matrix, shown};
 use crate::error::{Error, Flaw, Result};
 use crate::store::reserved;
 
@@ -70,12 +70,11 @@ impl<I: IntoIterator<Item: std::borrow::Borrow<Place>>> From<I> for Places {
 }
 
 fn flaw(row: usize, lat: f64, lon: f64) -> Flaw {
-    let (column, cause) = match () {
-        _ if lat.abs() <= 90.0 => (1, format!("a longitude must be from -360 to 360, not {lon}")),
-        _ if lat.abs() <= 360.0 && lon.abs() <= 90.0 => {
-            (0, format!("a latitude must be from -90 to 90, not {lat}; are latitude and longitude swapped?"))
-        }
-        _ => (0, format!("a latitude must be from -90 to 90, not {lat}")),
+    let (column, cause) = if lat.abs() <= 90.0 {
+        (1, format!("a longitude must be from -360 to 360, not {}", shown(lon)))
+    } else {
+        let hint = if lat.abs() <= 360.0 && lon.abs() <= 90.0 { "; are latitude and longitude swapped?" } else { "" };
+        (0, format!("a latitude must be from -90 to 90, not {}{hint}", shown(lat)))
     };
     Flaw { row, column: Some(column), cause }
 }

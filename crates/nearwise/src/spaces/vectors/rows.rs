@@ -2,9 +2,9 @@
 
 use fearless_simd::{Level, prelude::*};
 
-use super::Matrix;
 use super::VectorMetric::{self, *};
 use super::formula::Formula;
+use super::matrix::{Matrix, Values, shown};
 use crate::error::{Error, Flaw, Result};
 use crate::kernel::dispatch;
 use crate::kernel::reals::{Vector, fold};
@@ -59,17 +59,21 @@ impl Rows {
         sizes
     }
 
+    /// Why a row cannot be brought to a length or a sum of 1.
     fn flaw(&self, row: usize, metric: VectorMetric) -> Flaw {
-        match (0..self.matrix.width()).find(|&column| self.matrix.get(row, column) < 0.0) {
-            Some(column) if metric == JensenShannon => {
-                let cause = format!("jensen_shannon takes no negative value, such as {}", self.matrix.get(row, column));
-                Flaw { row, column: Some(column), cause }
-            }
-            _ if metric == JensenShannon => {
-                Flaw::new(row, "a row of zeros is no distribution, which jensen_shannon needs")
-            }
-            _ => Flaw::new(row, format!("a zero vector has no direction, which {} needs", metric.name())),
+        let values = || (0..self.matrix.width()).map(|column| self.matrix.get(row, column));
+        if metric == JensenShannon
+            && let Some((column, value)) = values().enumerate().find(|cell| cell.1 < 0.0)
+        {
+            let cause = format!("jensen_shannon takes no negative value, such as {}", shown(value));
+            return Flaw { row, column: Some(column), cause };
         }
+        let cause = match metric {
+            _ if values().any(|value| value != 0.0) => format!("all values are below the limit of {LEAST_SIZE:e}"),
+            JensenShannon => "a row of zeros is no distribution, which jensen_shannon needs".into(),
+            _ => format!("a zero vector has no direction, which {} needs", metric.name()),
+        };
+        Flaw::new(row, cause)
     }
 
     #[inline(always)]
@@ -101,13 +105,20 @@ pub fn length<S: Simd>(simd: S, formula: &Formula, vector: Vector) -> f64 {
     }
 }
 
-/// Takes whole periods off values beyond one, which is exact.
+/// Takes whole periods off the values, which is exact. Values within a period are their own remainders, so a row comes
+/// out the same whatever rows it is given with.
 fn within_a_period(mut matrix: Matrix, period: &[f64]) -> Matrix {
     let width = matrix.width();
     let cells = || (0..matrix.len()).flat_map(|row| (0..width).map(move |column| (row, column)));
-    if !cells().any(|(row, column)| matrix.get(row, column).abs() > period[column]) {
+    if !cells().any(|(row, column)| matrix.get(row, column).abs() >= period[column]) {
         return matrix;
     }
-    let values: Vec<f64> = cells().map(|(row, column)| matrix.get(row, column) % period[column]).collect();
-    Matrix::checked(values, width).with_flaws(std::mem::take(&mut matrix.flaws))
+    let rests = || cells().map(|(row, column)| matrix.get(row, column) % period[column]);
+    let stays_single = matches!(matrix.values, Values::Single(_))
+        && rests().all(|rest| rest.is_nan() || f64::from(rest as f32) == rest);
+    let reduced = match stays_single {
+        true => Matrix::checked(rests().map(|rest| rest as f32).collect(), width),
+        false => Matrix::checked(rests().collect(), width),
+    };
+    reduced.with_flaws(std::mem::take(&mut matrix.flaws))
 }
