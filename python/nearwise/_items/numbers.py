@@ -1,9 +1,9 @@
-"""Any container of real numbers as float32 or float64, without changing a value."""
+"""Any container of real numbers as float32 or float64, without changing a value that a float64 can hold."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sized
+from collections.abc import Mapping, Set, Sized
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -17,31 +17,54 @@ WHOLE = 2**53
 INEXACT = "float64 cannot hold {}; subtract an offset, or convert to float yourself"
 
 
-def floats(given: Any) -> tuple[NDArray[Any], Flaws]:
-    """An aligned array in native byte order, and the flaws by its first axis."""
+def floats(given: Any, width: int | None = None) -> tuple[NDArray[Any], Flaws]:
+    """An aligned array in native byte order, and the flaws by its first axis.
+
+    Of ragged rows, those of `width` are the sound ones, or without it those of the commonest width.
+    """
     if hasattr(given, "toarray"):
         raise TypeError("sparse arrays are not supported; convert with toarray()")
-    if not isinstance(given, Real):
+    if not isinstance(given, Real | Decimal):
         check_ordered(given, "numbers")
         given = given if isinstance(given, Sized) or hasattr(given, "__array__") else list(given)
     try:
         array = np.asarray(given)
     except ValueError:
-        return _by_rows(list(given))
+        return _by_rows(list(given), width)
+    is_listed = isinstance(given, list | tuple)
     if array.dtype.kind in "OUS":
-        return _by_rows(given if isinstance(given, list) else array.tolist())
+        table, flaws = _by_rows(list(given) if is_listed else np.atleast_1d(array).tolist(), width)
+        return table if array.ndim else table.reshape(()), flaws
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected real numbers, not {array.dtype}")
 
     fits_single = array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 2)
-    values = np.require(array, np.float32 if fits_single else np.float64, "A")
-    flaws: Flaws = []
+    with np.errstate(over="ignore"):  # a long double becomes infinite, and is refused as that
+        values = np.require(array, np.float32 if fits_single else np.float64, "A")
+    flaws = []
     if np.ma.is_masked(given):
         flaws += [(row, column, None) for row, column, _ in _first_of_rows(np.ma.getmaskarray(given), array)]
-    if array.dtype.kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > WHOLE:
+    if array.dtype.kind in "iu" and _is_large(values):
         changed = values.astype(object) != array.astype(object)
         flaws += [(row, column, INEXACT.format(value)) for row, column, value in _first_of_rows(changed, array)]
+    elif array.dtype == np.float64 and (is_listed or column_names(given)) and _is_large(values):
+        # Beside floats, NumPy has already rounded the integers.
+        if is_listed:
+            return _by_rows(list(given), width)
+        for column, name in enumerate(column_names(given)):
+            flaws += [(row, column, cause) for row, _, cause in floats(given[name])[1]]
     return values, flaws
+
+
+def column_names(given: Any) -> list[str]:
+    """A data frame's column names, if they are different strings."""
+    attribute = next((name for name in ("column_names", "columns") if hasattr(type(given), name)), None)
+    names = list(getattr(given, attribute)) if attribute else []
+    return names if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
+
+
+def _is_large(values: NDArray[Any]) -> bool:
+    return bool(((values >= WHOLE) | (values <= -WHOLE)).any())
 
 
 def _first_of_rows(chosen: NDArray[np.bool_], array: NDArray[Any]) -> list[tuple[int, int, Any]]:
@@ -51,10 +74,11 @@ def _first_of_rows(chosen: NDArray[np.bool_], array: NDArray[Any]) -> list[tuple
     return list(zip(rows.tolist(), columns.tolist(), array[rows, columns].tolist(), strict=True))
 
 
-def _by_rows(rows: list[Any]) -> tuple[NDArray[Any], Flaws]:
+def _by_rows(rows: list[Any], width: int | None) -> tuple[NDArray[Any], Flaws]:
     """For columns of arrays, and to find the rows that keep the rest from being a table."""
     widths = Counter(_width(row) for row in rows if not is_missing(row))
-    width = widths.most_common(1)[0][0] if widths else None
+    if width is None or width not in widths:
+        width = widths.most_common(1)[0][0] if widths else None
     arrays = [row for row in rows if not is_missing(row)]
     is_single = bool(arrays) and all(getattr(row, "dtype", None) == np.float32 for row in arrays)
     table = np.zeros((len(rows), 1 if width is None else width), np.float32 if is_single else np.float64)
@@ -81,7 +105,8 @@ def _by_rows(rows: list[Any]) -> tuple[NDArray[Any], Flaws]:
 
 
 def _width(row: Any) -> int | None:
-    return len(row) if isinstance(row, Sized) and not isinstance(row, str | bytes) and np.iterable(row) else None
+    is_row = isinstance(row, Sized) and not isinstance(row, str | bytes | Set | Mapping) and np.iterable(row)
+    return len(row) if is_row else None
 
 
 def _is_exact(cell: Any) -> bool:

@@ -26,14 +26,16 @@ class Places:
         self._lone = north.ndim == 0
         self._flaws: Flaws = [(row, 0, cause) for row, _, cause in north_flaws]
         self._flaws += [(row, 1, cause) for row, _, cause in east_flaws]
-        for row, _, _ in self._flaws:
-            self.lat[row] = np.nan  # so that any part of these places is refused too
+        for row, column, _ in self._flaws:
+            (self.lon if column else self.lat)[row] = np.nan  # so that any part of these places is refused too
 
     def __len__(self) -> int:
         return len(self.lat)
 
     def __getitem__(self, rows: Any) -> Places:
-        return Places(self.lat[rows], self.lon[rows])
+        part = Places(self.lat[rows], self.lon[rows])
+        part.index = None if self.index is None or part._lone else self.index[rows]
+        return part
 
     def __repr__(self) -> str:
         return f"places(lat={self.lat!r}, lon={self.lon!r})"

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .numbers import floats
+from .numbers import column_names, floats
 from .places import Places
-from .reader import Reader
+from .reader import Reader, pandas_index
 
 NATIVE = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class VectorReader(Reader):
     scalars = False
-    columns: list[Any] | None = None
+    width: int | None = None
+    columns: list[str] | None = None
 
     def data(self, given: Any) -> object:
         if isinstance(given, Places):
@@ -23,7 +24,8 @@ class VectorReader(Reader):
         values, flaws = floats(given)
         if values.ndim not in (1, 2) or (len(values) and not values.size):
             raise ValueError(f"expected a row of numbers for each item, not shape {values.shape}")
-        self.scalars, self.columns = values.ndim == 1 and len(values) > 0, _names(given)
+        self.scalars, self.columns = values.ndim == 1 and len(values) > 0, column_names(given)
+        self.width = values.shape[1] if values.ndim == 2 else None
         return values.reshape(len(values), int(self.scalars)) if values.ndim == 1 else values, flaws
 
     def queries(self, given: Any) -> tuple[object, bool]:
@@ -34,12 +36,7 @@ class VectorReader(Reader):
                 return given[None], True
         if isinstance(given, Places):
             raise TypeError('places are measured by "haversine"')
-        names = _names(given)
-        if names is not None and self.columns is not None and names != self.columns:
-            if set(names) != set(self.columns):
-                raise ValueError(f"the queries have the columns {names}, and the items {self.columns}")
-            given = given[self.columns]
-        values, flaws = floats(given)
+        values, flaws = floats(self._by_name(given), self.width)
         if values.ndim > 2 or (values.ndim == 2 and len(values) and not values.size):
             raise ValueError(f"expected a row of numbers for each query, not shape {values.shape}")
         if values.ndim == 2:
@@ -48,8 +45,14 @@ class VectorReader(Reader):
             return (values[:, None], flaws), False
         return (values.reshape(1, -1), [(0, column, cause) for column, _, cause in flaws]), True
 
-
-def _names(given: Any) -> list[Any] | None:
-    """A data frame's column names, unless they are only numbers."""
-    names = list(getattr(given, "column_names", None) or getattr(given, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+    def _by_name(self, given: Any) -> Any:
+        """A data frame, or a row of one, with its columns in the order of the items'."""
+        if not self.columns:
+            return given
+        if (names := column_names(given)) and names != self.columns:
+            if set(names) != set(self.columns):
+                raise ValueError(f"the queries have the columns {names}, and the items {self.columns}")
+            return given.select(self.columns) if hasattr(type(given), "select") else given[self.columns]
+        labels = pandas_index(given)
+        is_row = labels is not None and given.ndim == 1 and set(labels) == set(self.columns)
+        return given[self.columns] if is_row else given
