@@ -188,6 +188,14 @@ fn a_huge_radius_is_counted_without_measuring() {
 }
 
 #[test]
+fn a_distant_minority_does_not_blur_the_other_rows() {
+    let mut rows = random_rows(5000, 3, 0);
+    rows[4000..].iter_mut().for_each(|row| row[0] = -1e9);
+    let found = Index::build(Vectors::euclidean(&rows).unwrap()).unwrap().knn(&rows[..50], 5).unwrap();
+    assert!(found.costs.iter().all(|cost| cost.evaluations < 10));
+}
+
+#[test]
 fn the_plan_follows_the_data_and_the_sketch_waits_for_queries() {
     let build = |rows: &Vec<Vec<f64>>| Index::build(Vectors::euclidean(rows).unwrap()).unwrap();
     let evaluations = |index: &Index<Vectors>, queries: &[Vec<f64>]| {

@@ -94,14 +94,22 @@ impl Embedding {
             self.map(simd, items.vector(row), false, &mut images[at * width..]);
         });
         let images = || images.chunks(width).take(rows.len());
+        let column = |axis: usize| Vec::from_iter(images().map(|image| image[axis]));
+        let spread_about = |centre: &[f64]| {
+            let spread = |image: &[f64]| image.iter().zip(centre).map(|(x, c)| (x - c).abs()).fold(0.0, f64::max);
+            quantile(&mut Vec::from_iter(images().map(spread).filter(|&spread| spread > 0.0)), 0.5)
+        };
+        // Trimming alone would follow a large minority, such as the rows that hold -9999 for "no data".
+        let medians = Vec::from_iter((0..width).map(|axis| quantile(&mut column(axis), 0.5)));
+        let leash = 4.0 * spread_about(&medians);
         let middle = |axis: usize| {
-            let mut column: Vec<_> = images().map(|image| image[axis]).collect();
-            let (low, high) = (quantile(&mut column, 0.1), quantile(&mut column, 0.9));
+            let mut column = column(axis);
+            let low = quantile(&mut column, 0.1).max(medians[axis] - leash);
+            let high = quantile(&mut column, 0.9).min(medians[axis] + leash);
             low + column.iter().map(|x| x.clamp(low, high) - low).sum::<f64>() / rows.len().max(1) as f64
         };
         self.centre = (0..width).map(middle).chain([0.0; 8]).collect();
-        let spread = |image: &[f64]| image.iter().zip(&*self.centre).map(|(x, c)| (x - c).abs()).fold(0.0, f64::max);
-        let unit = quantile(&mut images().map(spread).filter(|&spread| spread > 0.0).collect::<Vec<_>>(), 0.5);
+        let unit = spread_about(&self.centre);
         self.scale = if unit > 0.0 { (-unit.log2().round().clamp(-1000.0, 1000.0)).exp2() } else { 1.0 };
     }
 
