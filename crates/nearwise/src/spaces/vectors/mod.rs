@@ -19,7 +19,7 @@ use probe::VectorProbe;
 use rows::Rows;
 
 use crate::error::{Error, Flaw, Result, require};
-use crate::search::{Axioms, Context, Geometry, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Batch, Context, Geometry, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 
 /// Vectors or places under a metric. Float32 rows stay float32 in memory, and distances are computed in float64.
