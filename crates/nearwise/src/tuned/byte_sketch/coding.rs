@@ -231,8 +231,14 @@ impl Coding {
             }
             Norm::Max => errors - score as f32 + query.other as f32,
         };
-        // Guesses are ordered by their bits, and rounding may leave a duplicate's below 0.
-        steps.abs() / resolution
+        // Data on the grid leaves nothing to chance, but a guess must still cover the margins of notes and radii. It is
+        // never negative, as guesses are ordered by their bits.
+        let slips = match self.norm {
+            Norm::Two => 0,
+            Norm::One => 512 * self.width,
+            Norm::Max => 32 * self.width,
+        };
+        (steps + SLIP as f32 * slips as f32).abs() / resolution
     }
 
     pub fn cut(&self, query: &Summary, radius: f64) -> Cut {
