@@ -23,7 +23,9 @@ pub enum Error {
     #[error("{0}")]
     Usage(String),
     /// The answer would not fit in the memory allowed for it.
-    #[error("the result needs more than {limit} bytes; use count, a limit, a smaller radius or fewer queries a call")]
+    #[error(
+        "the result needs more than {limit} bytes; use count, iter_pairs, a limit, a smaller radius or fewer queries"
+    )]
     TooLarge {
         /// The bytes allowed.
         limit: usize,

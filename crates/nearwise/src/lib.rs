@@ -44,7 +44,10 @@ mod error;
 mod conformance;
 
 pub use error::{Cause, Error, Flaw, Invalid, Result};
-pub use index::{Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats, Threshold};
+pub use index::{
+    Blocks, Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats, Symmetric, Threshold,
+};
+pub use join::{Grouping, Groups, PairChunks, Pairs};
 pub use search::{Cost, Method, PivotSelection, Plan, Progress, Similarity, Space, Structure, Watcher};
 pub use spaces::custom::{Custom, Measured, Number};
 pub use spaces::text::{Fold, Strings, Text, TextMetric};

@@ -4,25 +4,25 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::gathering::Gathering;
-use super::{Asked, Built, Found, Request, Threshold};
+use super::{Asked, Built, Found, Partition, Request, Threshold};
 use crate::classic::scan_rows;
 use crate::error::{Error, Flaw, Result, require, sound_rows};
-use crate::search::{Allowance, Approximation, Batch, Collector, Context, Goal, Space};
+use crate::search::{Allowance, Approximation, Batch, Collector, Context, Floor, Goal, Space};
 use crate::store::Row;
 
 /// The queries that run ahead of a large batch, to show what is worth building for the rest.
 const PILOT: usize = 32;
 /// A batch expected to take fewer nanoseconds than this wakes no threads.
 const WORTH_THREADS: u64 = 100_000;
-/// A mask that leaves under one item in this many is served by scanning those.
-const SPARSE_MASK: usize = 256;
+/// A mask or a block that leaves under one item in this many is served by scanning those.
+const SPARSE: usize = 256;
 
 struct Job<'a, S: Space> {
     built: &'a Built<S>,
     /// Without given queries, `items` holds each query's position and row.
     given: Option<&'a S::Queries>,
     items: Vec<(u32, Row)>,
-    include_self: bool,
+    request: &'a Request<'a>,
     radii: Threshold<'a>,
     goal: Goal<'a>,
     /// The only rows that can be found, if they are few.
@@ -34,8 +34,7 @@ struct Job<'a, S: Space> {
 }
 
 pub fn check_mask<S: Space>(built: &Built<S>, mask: &[bool]) -> Result<()> {
-    require!(mask.len() == built.issued(), "the mask has {} entries for {} positions", mask.len(), built.issued());
-    Ok(())
+    Request::default().only(mask).check_lengths(built.issued())
 }
 
 /// When `counting`, only the offsets and costs are filled.
@@ -60,19 +59,33 @@ fn attempt<S: Space>(
     counting: bool,
     wary: bool,
 ) -> Result<Found> {
-    let (given, flaws, items) = match asked {
+    request.check_lengths(built.issued())?;
+    let (given, flaws, mut items) = match asked {
         Asked::Given(queries, flaws) => (Some(queries), &flaws[..], Vec::new()),
         Asked::Items(range) => (None, &[][..], built.locate(range.start..range.end.min(built.issued()))),
     };
     if let Some(flaw) = request.invalid.first_refused(flaws) {
         return Err(Error::Query(flaw));
     }
+    let is_open = |position: u32| request.mask.is_none_or(|mask| mask[position as usize]);
+    items.retain(|item| !request.pairs_only || is_open(item.0));
     let count = given.map_or(items.len(), Batch::count);
     let radii = request.radii(&built.space.geometry())?;
     let thresholds = radii.each().map_or(count, <[f64]>::len);
     require!(thresholds == count, "{thresholds} thresholds were given for {count} queries");
     require!(given.is_none() || !request.include_self, "include_self applies only without queries");
     require!(!counting || request.limit.is_none(), "a limit does not apply to count");
+    require!(request.symmetric.is_none(), "symmetric applies only to pairs and groups");
+    match (&request.query_blocks, given) {
+        (None, Some(_)) => {
+            require!(request.blocks.is_none(), "the items have blocks, so queries need theirs: give query_block");
+        }
+        (Some(keys), _) => {
+            require!(given.is_some(), "query_block applies only to given queries");
+            require!(keys.len() == count, "{} block keys were given for {count} queries", keys.len());
+        }
+        (None, None) => {}
+    }
     let approximation @ Approximation { eps, budget } = request.approximation;
     require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
 
@@ -83,14 +96,9 @@ fn attempt<S: Space>(
         eligible = Some((0..built.positions.rows() as Row).collect());
     }
     if let Some(mask) = request.mask {
-        check_mask(built, mask)?;
         findable = findable.min(mask.iter().map(|&entry| u32::from(entry)).sum::<u32>() as usize);
-        if findable * SPARSE_MASK < mask.len() {
-            let mut rows: Vec<_> =
-                built.locate((0..mask.len()).filter(|&at| mask[at])).iter().map(|item| item.1).collect();
-            rows.sort_unstable();
-            rows.dedup();
-            eligible = Some(rows);
+        if findable * SPARSE < mask.len() {
+            eligible = Some(built.rows_of((0..mask.len()).filter(|&at| mask[at])));
         }
     }
     let limit = request.limit.map(|limit| limit.min(findable));
@@ -108,7 +116,7 @@ fn attempt<S: Space>(
         Goal { limit, counting, approximation, mask: request.mask, positions: &built.positions, allowance: &allowance };
     let cx = built.context(request.watcher, count);
     let wary = wary && columns.is_none() && request.max_result_bytes.is_none();
-    let job = Job { built, given, items, include_self: request.include_self, radii, goal, eligible, wary, count, cx };
+    let job = Job { built, given, items, request, radii, goal, eligible, wary, count, cx };
     let mut found = job.run(flaws, Gathering::new(count, counting, columns))?;
     found.skipped = flaws.to_vec();
     found.queries = given.is_none().then(|| job.items.iter().map(|item| item.0 as usize).collect());
@@ -124,6 +132,8 @@ impl<S: Space> Job<'_, S> {
             return answer.finish(&self.cx);
         }
         let mut order = sound_rows(self.count, skipped);
+        let copies = self.spare_copies(&mut order);
+        self.scan_small_blocks(&mut order, &answer)?;
         let stride = order.len() / PILOT;
         let pilots = if wants_pilots && stride >= 8 { PILOT } else { 0 };
         // Spread over the batch, as sorted queries would make its beginning a poor sample.
@@ -134,7 +144,55 @@ impl<S: Space> Job<'_, S> {
             searcher.anticipate(space, rest.len() as f64 / pilots as f64, &self.cx)?;
         }
         self.search_round(rest, &answer)?;
+        copies.into_iter().for_each(|(copy, original)| answer.copy_count(original, copy));
         answer.finish(&self.cx)
+    }
+
+    fn block(&self, query: u32) -> Option<(&Partition, u32)> {
+        let (partition, keys) = (self.request.blocks.as_deref()?, self.request.query_blocks.as_ref());
+        let own = || partition.blocks[self.items[query as usize].0 as usize];
+        Some((partition, keys.map_or_else(own, |keys| keys[query as usize])))
+    }
+
+    /// The members of the query's block, if they are few.
+    fn small_block(&self, query: u32) -> Option<&[u32]> {
+        let members = self.block(query).map(|(partition, block)| partition.members(block))?;
+        (members.len() * SPARSE <= self.built.issued() && self.goal.limit != Some(0)).then_some(members)
+    }
+
+    /// Identical items have the same count, so one of them asks. Gives each of the others, with that one.
+    fn spare_copies(&self, order: &mut Vec<u32>) -> Vec<(u32, u32)> {
+        let mut copies = Vec::new();
+        if self.goal.counting
+            && self.given.is_none()
+            && self.radii.each().is_none()
+            && !self.goal.positions.is_one_each()
+        {
+            let likeness = |&query: &u32| {
+                let (position, row) = self.items[query as usize];
+                (row, self.block(query).map(|block| block.1), self.goal.mask.map(|mask| mask[position as usize]))
+            };
+            order.sort_unstable_by_key(likeness);
+            order.dedup_by(|copy, original| {
+                let is_copy = likeness(copy) == likeness(original);
+                copies.extend(is_copy.then_some((*copy, *original)));
+                is_copy
+            });
+            self.cx.advance(copies.len());
+        }
+        copies
+    }
+
+    /// Answers the queries whose blocks are small, and takes them off the list.
+    fn scan_small_blocks(&self, order: &mut Vec<u32>, answer: &Gathering) -> Result<()> {
+        if self.request.blocks.is_none() {
+            return Ok(());
+        }
+        let mut queries = Vec::from_iter(order.extract_if(.., |query| self.small_block(*query).is_some()));
+        let block = |&query: &u32| self.block(query).map(|block| block.1);
+        queries.sort_unstable_by_key(block);
+        let tiles = queries.chunk_by(|a, b| block(a) == block(b)).flat_map(|alike| alike.chunks(64)).collect();
+        self.cx.for_each_with(tiles, Vec::new, |collectors, tile| self.search_tile(tile, collectors, answer))
     }
 
     fn search_round(&self, order: &mut [u32], answer: &Gathering) -> Result<()> {
@@ -162,10 +220,16 @@ impl<S: Space> Job<'_, S> {
         let Built { space, searcher, .. } = self.built;
         collectors.resize_with(tile.len(), || Collector::new(self.goal));
         for (collector, &query) in collectors.iter_mut().zip(tile) {
-            let itself = self.items.get(query as usize).filter(|_| !self.include_self).copied();
+            let itself = self.items.get(query as usize).filter(|_| !self.request.include_self).copied();
             collector.start(self.radii.of(query as usize), itself);
+            self.block(query).inspect(|(partition, block)| collector.set_block(&partition.blocks, *block));
+            if let Some((position, _)) = itself.filter(|_| self.request.pairs_only) {
+                collector.set_floor(Floor { position: position + 1, ..Floor::default() });
+            }
         }
-        let mut search = |queries, tile| match &self.eligible {
+        // The queries of a small block have a tile to themselves.
+        let block = self.small_block(tile[0]).map(|members| self.built.rows_of(members.iter().map(|&at| at as usize)));
+        let mut search = |queries, tile| match block.as_ref().or(self.eligible.as_ref()) {
             Some(rows) => scan_rows(space, rows.iter().copied(), queries, tile, collectors, &self.cx),
             None => searcher.search(space, queries, tile, collectors, &self.cx),
         };
@@ -180,7 +244,7 @@ impl<S: Space> Job<'_, S> {
         self.goal.allowance.charge(collectors.iter().map(Collector::uncharged).sum())?;
         self.cx.advance(tile.len());
         if self.wary {
-            self.goal.allowance.check_pace(self.cx.done() as f64 / self.count as f64)?;
+            self.goal.allowance.check_pace(self.cx.share_done())?;
         }
         answer.take(tile, collectors, &self.cx)
     }

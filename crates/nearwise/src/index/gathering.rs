@@ -94,6 +94,11 @@ impl Gathering {
         Ok(())
     }
 
+    /// Only when counting.
+    pub fn copy_count(&self, from: u32, to: u32) {
+        self.offsets[to as usize + 1].store(self.offsets[from as usize + 1].load(Relaxed), Relaxed);
+    }
+
     pub fn finish(self, cx: &Context) -> Result<Found> {
         let mut total = 0;
         let running = |count: AtomicUsize| {

@@ -1,6 +1,7 @@
 //! The facade: building an index, and asking it.
 
 mod batch;
+mod blocks;
 mod builder;
 mod duplicates;
 mod found;
@@ -12,12 +13,13 @@ mod request;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+pub use blocks::{Blocks, Partition};
 pub use builder::Builder;
 use fearless_simd::Level;
 pub use found::{Found, Hit};
 pub use nearest::Nearest;
 pub use queries::{Asked, EachItem, IntoQueries};
-pub use request::{Request, Threshold};
+pub use request::{Request, Symmetric, Threshold};
 
 use crate::error::{Flaw, Result, require};
 use crate::kernel::level_name;
@@ -27,12 +29,12 @@ use crate::store::Row;
 /// Items, and a structure that finds the near ones. Any number of threads may query it, and a clone shares it.
 ///
 /// Queries are one item of the space, a list of them, or [`EachItem`].
-pub struct Index<S: Space>(Arc<Built<S>>);
+pub struct Index<S: Space>(pub(crate) Arc<Built<S>>);
 
-struct Built<S: Space> {
-    space: S,
-    searcher: Box<dyn Searcher<S>>,
-    positions: Positions,
+pub(crate) struct Built<S: Space> {
+    pub space: S,
+    pub searcher: Box<dyn Searcher<S>>,
+    pub positions: Positions,
     /// The row of each position, for the few calls that start from positions.
     rows: Lazy<Vec<Row>>,
     skipped: Vec<Flaw>,
@@ -157,24 +159,37 @@ impl<S: Space> Index<S> {
 }
 
 impl<S: Space> Built<S> {
-    fn context<'a>(&self, watcher: Option<Watcher<'a>>, total: usize) -> Context<'a> {
+    pub fn context<'a>(&self, watcher: Option<Watcher<'a>>, total: usize) -> Context<'a> {
         Context::new(self.level, self.threads, watcher, total)
     }
 
     /// One more than the last position.
-    fn issued(&self) -> usize {
+    pub fn issued(&self) -> usize {
         self.positions.items() + self.skipped.len()
     }
 
-    /// The position and the row of each of these positions that holds an item.
-    fn locate(&self, positions: impl Iterator<Item = usize>) -> Vec<(u32, Row)> {
-        let rows = self.rows.get_or_build(|| {
+    /// The row of each position; `Row::MAX` where it holds no item.
+    pub fn rows(&self) -> &[Row] {
+        self.rows.get_or_build(|| {
             let mut rows = vec![Row::MAX; self.issued()];
             for row in 0..self.positions.rows() as Row {
                 self.positions.of(row).iter().for_each(|&position| rows[position as usize] = row);
             }
             rows
-        });
+        })
+    }
+
+    /// The position and the row of each of these positions that holds an item.
+    fn locate(&self, positions: impl Iterator<Item = usize>) -> Vec<(u32, Row)> {
+        let rows = self.rows();
         positions.map(|position| (position as u32, rows[position])).filter(|item| item.1 != Row::MAX).collect()
+    }
+
+    /// The rows of these positions, ascending.
+    fn rows_of(&self, positions: impl Iterator<Item = usize>) -> Vec<Row> {
+        let mut rows = Vec::from_iter(self.locate(positions).iter().map(|item| item.1));
+        rows.sort_unstable();
+        rows.dedup();
+        rows
     }
 }

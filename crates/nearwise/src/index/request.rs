@@ -1,8 +1,12 @@
 //! What a query asks for.
 
 use std::borrow::Cow;
+use std::hash::Hash;
+use std::str::FromStr;
+use std::sync::Arc;
 
-use crate::error::{Error, Invalid, Result, require};
+use super::{Blocks, Partition};
+use crate::error::{Error, Invalid, Result, by_name, require};
 use crate::search::{Approximation, Geometry, Watcher};
 
 /// A radius or a least similarity: one for all queries, or one for each.
@@ -40,14 +44,14 @@ impl From<Vec<f64>> for Threshold<'_> {
 
 impl Threshold<'_> {
     #[inline]
-    pub(super) fn of(&self, query: usize) -> f64 {
+    pub(crate) fn of(&self, query: usize) -> f64 {
         match self {
             Self::All(value) => *value,
             Self::Each(values) => values[query],
         }
     }
 
-    pub(super) fn each(&self) -> Option<&[f64]> {
+    pub(crate) fn each(&self) -> Option<&[f64]> {
         if let Self::Each(values) = self { Some(values) } else { None }
     }
 
@@ -64,7 +68,33 @@ impl Threshold<'_> {
     }
 }
 
-/// What to find for each query.
+/// How the two ways of an asymmetric distance make one, for pairs and groups.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Symmetric {
+    /// The longer way.
+    Max,
+    /// There and back.
+    Sum,
+}
+
+impl Symmetric {
+    pub(crate) fn of(self, there: f64, back: f64) -> f64 {
+        match self {
+            Self::Max => there.max(back),
+            Self::Sum => there + back,
+        }
+    }
+}
+
+impl FromStr for Symmetric {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        by_name("symmetric", name, &[("max", Self::Max), ("sum", Self::Sum)])
+    }
+}
+
+/// What to find for each query, or which items to join.
 ///
 /// ```
 /// use nearwise::{Index, Request, Text};
@@ -76,16 +106,21 @@ impl Threshold<'_> {
 /// ```
 #[derive(Clone, Default)]
 pub struct Request<'a> {
-    pub(super) limit: Option<usize>,
-    pub(super) threshold: Option<Threshold<'a>>,
+    pub(crate) limit: Option<usize>,
+    pub(crate) threshold: Option<Threshold<'a>>,
     by_similarity: bool,
     strict: bool,
-    pub(super) approximation: Approximation,
-    pub(super) mask: Option<&'a [bool]>,
-    pub(super) include_self: bool,
-    pub(super) invalid: Invalid,
-    pub(super) max_result_bytes: Option<usize>,
-    pub(super) watcher: Option<Watcher<'a>>,
+    pub(crate) approximation: Approximation,
+    pub(crate) mask: Option<&'a [bool]>,
+    pub(crate) blocks: Option<Arc<Partition>>,
+    pub(crate) query_blocks: Option<Vec<u32>>,
+    pub(crate) symmetric: Option<Symmetric>,
+    pub(crate) include_self: bool,
+    /// Whether each item finds only later ones, and a masked one does not ask.
+    pub(crate) pairs_only: bool,
+    pub(crate) invalid: Invalid,
+    pub(crate) max_result_bytes: Option<usize>,
+    pub(crate) watcher: Option<Watcher<'a>>,
 }
 
 impl<'a> Request<'a> {
@@ -133,6 +168,21 @@ impl<'a> Request<'a> {
         Self { mask: Some(mask), ..self }
     }
 
+    /// Lets items match only within their block: in pairs and groups, and with [`EachItem`](crate::EachItem).
+    pub fn blocks<K>(self, blocks: &Blocks<K>) -> Self {
+        Self { blocks: Some(blocks.partition.clone()), ..self }
+    }
+
+    /// Lets each given query find only the items that have its key.
+    pub fn query_blocks<K: Hash + Eq>(self, blocks: &Blocks<K>, keys: impl IntoIterator<Item = Option<K>>) -> Self {
+        Self { query_blocks: Some(keys.into_iter().map(|key| blocks.number(key)).collect()), ..self.blocks(blocks) }
+    }
+
+    /// Makes an asymmetric distance fit for pairs and groups.
+    pub fn symmetric(self, symmetric: Symmetric) -> Self {
+        Self { symmetric: Some(symmetric), ..self }
+    }
+
     /// With [`EachItem`](crate::EachItem) as the queries, lets an item find itself.
     pub fn include_self(self, include_self: bool) -> Self {
         Self { include_self, ..self }
@@ -143,7 +193,7 @@ impl<'a> Request<'a> {
         Self { invalid, ..self }
     }
 
-    /// Refuses a result above this size, at 16 bytes a hit. By default, half the memory.
+    /// Refuses a result above this size, at 16 bytes a hit and 24 a pair. By default, half the memory.
     pub fn max_result_bytes(self, bytes: usize) -> Self {
         Self { max_result_bytes: Some(bytes), ..self }
     }
@@ -153,8 +203,17 @@ impl<'a> Request<'a> {
         Self { watcher: Some(watcher), ..self }
     }
 
+    /// The mask and the blocks must cover all positions.
+    pub(crate) fn check_lengths(&self, positions: usize) -> Result<()> {
+        let entries = self.mask.map_or(positions, <[bool]>::len);
+        require!(entries == positions, "the mask has {entries} entries for {positions} positions");
+        let keys = self.blocks.as_ref().map_or(positions, |partition| partition.blocks.len());
+        require!(keys == positions, "{keys} block keys were given for {positions} positions");
+        Ok(())
+    }
+
     /// Every form of threshold as inclusive radii.
-    pub(super) fn radii(&self, geometry: &Geometry) -> Result<Threshold<'static>> {
+    pub(crate) fn radii(&self, geometry: &Geometry) -> Result<Threshold<'static>> {
         let Some(threshold) = &self.threshold else {
             require!(!self.strict, "strict needs a radius");
             return Ok(Threshold::All(f64::INFINITY));

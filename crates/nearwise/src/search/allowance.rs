@@ -9,21 +9,38 @@ use crate::error::{Error, Result};
 pub struct Allowance {
     limit: OnceLock<usize>,
     used: AtomicUsize,
+    hit_bytes: usize,
 }
 
 impl Allowance {
     /// A distance and a position, as returned.
-    const HIT_BYTES: usize = 16;
+    pub const HIT_BYTES: usize = 16;
     /// Fits on any machine, so small results need not ask the system for its memory.
     const MODEST: usize = 16 << 20;
+    /// Stands for the hits once a charge has failed. Some were lost then, so no refund may make up for it.
+    const SPENT: usize = usize::MAX / 2;
 
     /// Without a limit, half the memory.
     pub fn new(limit: Option<usize>) -> Self {
-        Self { limit: limit.map_or_else(OnceLock::new, OnceLock::from), used: AtomicUsize::new(0) }
+        Self {
+            limit: limit.map_or_else(OnceLock::new, OnceLock::from),
+            used: AtomicUsize::new(0),
+            hit_bytes: Self::HIT_BYTES,
+        }
+    }
+
+    pub fn for_hits_of(self, hit_bytes: usize) -> Self {
+        Self { hit_bytes, ..self }
+    }
+
+    /// Forgets all charges, and says whether one of them failed.
+    pub fn reset(&self) -> bool {
+        self.used.swap(0, Relaxed) > Self::SPENT / 2
     }
 
     pub fn charge(&self, hits: usize) -> Result<()> {
-        self.check(self.used.fetch_add(hits, Relaxed) + hits)
+        self.check(self.used.fetch_add(hits, Relaxed).saturating_add(hits))
+            .inspect_err(|_| self.used.store(Self::SPENT, Relaxed))
     }
 
     pub fn refund(&self, hits: usize) {
@@ -38,7 +55,7 @@ impl Allowance {
 
     /// Whether this many hits would fit.
     pub fn check(&self, hits: usize) -> Result<()> {
-        let bytes = hits.saturating_mul(Self::HIT_BYTES);
+        let bytes = hits.saturating_mul(self.hit_bytes);
         if bytes <= Self::MODEST && self.limit.get().is_none() {
             return Ok(());
         }

@@ -80,6 +80,10 @@ impl<'a> Context<'a> {
         self.done.load(Relaxed)
     }
 
+    pub fn share_done(&self) -> f64 {
+        self.done().max(1) as f64 / self.total.max(1) as f64
+    }
+
     pub fn advance(&self, done: usize) {
         self.done.fetch_add(done, Relaxed);
     }

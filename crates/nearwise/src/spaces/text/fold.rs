@@ -65,6 +65,8 @@ impl Fold {
 /// Other combining marks stay: the vowel signs of Indic scripts and Thai and the voicing of kana spell other words.
 fn without_accent(c: char) -> Option<char> {
     Some(match c {
+        // The stroke that negates a symbol: without it, ≠ would be =.
+        '\u{338}' => c,
         '\u{300}'..='\u{36f}' | '\u{1ab0}'..='\u{1aff}' | '\u{1dc0}'..='\u{1dff}' | '\u{fe20}'..='\u{fe2f}' => {
             return None;
         }

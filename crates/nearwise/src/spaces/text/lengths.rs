@@ -53,11 +53,11 @@ impl Lengths {
         (Self(buckets.into()), order)
     }
 
-    /// The buckets whose length is within `edits` of `length`.
+    /// The buckets whose length is within `edits` of `length`, and which have rows from `first` on.
     #[inline(always)]
-    pub fn near(&self, length: usize, edits: usize) -> Range<usize> {
-        let start = self.0.partition_point(|bucket| bucket.length() + edits < length);
-        start..self.0.partition_point(|bucket| bucket.length() <= length + edits)
+    pub fn near(&self, length: usize, edits: usize, first: Row) -> Range<usize> {
+        let start = self.0.partition_point(|bucket| bucket.length() + edits < length || bucket.end <= first);
+        start..self.0.partition_point(|bucket| bucket.length() <= length + edits).max(start)
     }
 
     pub fn longest(&self) -> usize {

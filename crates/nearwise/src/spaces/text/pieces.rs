@@ -131,7 +131,9 @@ impl Pieces {
                 let (candidates, out) = (&scratch.candidates[start..end], &mut out[seeker.slot]);
                 for alike in candidates.chunk_by(|a, b| a.0 == b.0) {
                     scratch.rows.clear();
-                    scratch.rows.extend(alike.iter().map(|candidate| candidate.1 as Row));
+                    scratch
+                        .rows
+                        .extend(alike.iter().map(|candidate| candidate.1 as Row).filter(|&row| row >= out.first_row()));
                     scratch.rows.sort_unstable();
                     scratch.rows.dedup();
                     let items = lengths.0[alike[0].0 as usize].items(verifier.items);
@@ -173,12 +175,13 @@ impl Pieces {
                 (before, after) = (before | bit_of(query[i]), after | bit_of(query[m - 1 - i]));
                 (sets[i + 1].0, sets[m - 1 - i].1) = (before, after);
             }
-            for at in lengths.near(m, self.radius()) {
-                let n = lengths.0[at].length();
+            for at in lengths.near(m, self.radius(), out[seeker.slot].first_row()) {
+                let (n, rows) = (lengths.0[at].length(), lengths.0[at].rows());
                 let Some(cutoff) = verifier.metric.cutoff(out[seeker.slot].reach(), m, n) else { continue };
                 let edits = cutoff.min(self.radius());
                 let (gained, lost) = ((edits - m.saturating_sub(n)) as u8, (edits - n.saturating_sub(m)) as u8);
-                sweep_work += 300 + BitSlices::work(lengths.0[at].rows().len(), m);
+                sweep_work +=
+                    300 + BitSlices::work((rows.end - rows.start.max(out[seeker.slot].first_row())) as usize, m);
                 for i in 0..=edits {
                     let (piece, table) = (self.cutting.piece(n, i), at * self.cutting.pieces + i);
                     let (left, right) = if shifts { (i, edits - i) } else { (0, 0) };

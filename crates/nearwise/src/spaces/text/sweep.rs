@@ -96,11 +96,15 @@ impl<'a, 'v> Sweep<'a, 'v> {
             passed => passed + (passed / 3.0 / unit).floor().max(1.0) * unit,
         };
         (seeker.passed, seeker.horizon) = (seeker.horizon, next.min(reach));
-        seeker.buckets = self.lengths.near(m, metric.most_edits(seeker.horizon, m));
+        seeker.buckets = self.lengths.near(m, metric.most_edits(seeker.horizon, m), out.first_row());
         true
     }
 
     fn visit(&mut self, seeker: &mut Seeker, bucket: &Bucket, run: Range<Row>, out: &mut Collector) -> Result<()> {
+        let run = run.start.max(out.first_row())..run.end;
+        if run.is_empty() {
+            return Ok(());
+        }
         // Rows behind the last hit lose a tie with it, so they must be strictly nearer.
         let split = if seeker.horizon < out.reach() { run.end } else { out.first_losing_ties(run.clone()) };
         let reach = out.reach();

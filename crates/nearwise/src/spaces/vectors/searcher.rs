@@ -114,6 +114,10 @@ impl Searcher<Vectors> for VectorSearcher {
         Ok(())
     }
 
+    fn own_order(&self) -> Option<&[Row]> {
+        if let Built::Sketch { sketch, .. } = &self.structure { sketch.get().map(ByteSketch::order) } else { None }
+    }
+
     /// The scan's work is known beforehand, so no pilot queries are needed.
     fn expect(&self, space: &Vectors, queries: usize, cx: &Context) -> Result<bool> {
         if let Built::Sketch { sketch, .. } = &self.structure

@@ -129,6 +129,12 @@ impl BoxTree {
         &self.sides[(self.levels[depth] as usize + node) * shape.width..][..shape.width]
     }
 
+    /// Of the children of the nodes at this depth, the one that holds a row.
+    #[inline(always)]
+    fn holder(&self, depth: usize, row: Row) -> u32 {
+        (row / LEAF as u32) >> (4 * (self.levels.len() - 1 - depth))
+    }
+
     /// The measures to a node's boxes, each with its lane in place of the lowest four bits.
     #[inline(always)]
     fn children<S: Simd>(&self, simd: S, shape: Shape, point: &[f32], depth: usize, node: usize) -> u32x16<S> {

@@ -10,7 +10,7 @@ use super::{BoxTree, LEAF, LEAF_BLOCKS, LEVELS, Shape, loosened};
 use crate::error::Result;
 use crate::kernel::floats::{Norm, rounding, with_norm};
 use crate::kernel::ranking::{Least, Shortlist};
-use crate::kernel::{SetBits, dispatch};
+use crate::kernel::{SetBits, dispatch, low_bits};
 use crate::search::{Collector, Context};
 use crate::store::Row;
 use crate::tuned::points::Judge;
@@ -39,6 +39,7 @@ impl BoxTree {
                 wave.bounds[query] = norm.ceiling(radii[query], width).max(0.0).to_bits();
                 wave.slacks[query] = slack(norm, blurs[query]);
             }
+            wave.firsts.iter_mut().zip(&*out).for_each(|(first, out)| *first = out.first_row());
             let points = &judge.points().values[first * width..][..out.len() * width];
             specialised!(cx.level, self.shape, |simd, shape| self.list_wave(simd, shape, points, k, wave));
             judge.offer_lists(first, &wave.rows, &wave.ends, out);
@@ -189,6 +190,7 @@ impl BoxTree {
         'search: loop {
             out.cost.nodes += 1;
             let mut near = self.children(simd, shape, point, depth, node).simd_le(most | 15).to_bitmask();
+            near &= !low_bits((self.holder(depth, out.first_row()) as usize).saturating_sub(16 * node));
             if sure >= 0.0 {
                 let across = shape.norm.across_boxes(simd, point, self.node(shape, depth, node));
                 let size = LEAF << (4 * (self.levels.len() - 1 - depth));
@@ -222,7 +224,7 @@ impl BoxTree {
             waiting[depth % LEVELS] = near & (near - 1);
             (depth, node) = (depth + 1, 16 * node + near.trailing_zeros() as usize);
         }
-        if !out.is_counting() {
+        if !out.is_counting() && out.first_row() == 0 {
             list.order(simd);
         }
     }

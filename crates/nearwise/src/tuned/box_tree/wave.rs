@@ -23,6 +23,8 @@ pub struct Wave {
     /// For each query. At first the greatest measure that matters, and then the one up to which its rows are listed.
     pub bounds: [u32; WAVE],
     pub slacks: [f32; WAVE],
+    /// Earlier rows do not matter. Only without `k`.
+    pub firsts: [Row; WAVE],
     /// Its rows, nearly in order, end here.
     pub ends: [usize; WAVE],
     pub rows: Vec<Row>,
@@ -39,6 +41,7 @@ impl Wave {
         Self {
             bounds: [0; WAVE],
             slacks: [0.0; WAVE],
+            firsts: [0; WAVE],
             ends: [0; WAVE],
             opened: [0; WAVE],
             leaves: [0; WAVE],
@@ -103,7 +106,10 @@ impl BoxTree {
                     shape.norm.to_boxes(simd, point, self.node(shape, depth, node as usize)).bitcast();
                 let children = lanes + 16 * node;
                 let near = measures.simd_le(wave.bounds[query])
-                    & children.simd_ne(if is_last { homes[query] } else { u32::MAX });
+                    & match k {
+                        Some(_) => children.simd_ne(if is_last { homes[query] } else { u32::MAX }),
+                        None => children.simd_ge(self.holder(depth, wave.firsts[query])),
+                    };
                 ((children << WAVE.ilog2()) | query as u32).compress(near).store_slice(&mut next[len..][..16]);
                 let found = near.to_bitmask().count_ones();
                 wave.opened[query] += found;
@@ -125,7 +131,8 @@ impl BoxTree {
                 let first = *entry as usize / WAVE * LEAF_BLOCKS;
                 for block in first..first + LEAF_BLOCKS {
                     let measures = self.block(simd, shape, point, block);
-                    list.push(16 * block as Row, measures, measures.simd_le(bound));
+                    let is_later = (lanes + 16 * block as Row).simd_ge(wave.firsts[query]);
+                    list.push(16 * block as Row, measures, measures.simd_le(bound) & is_later);
                 }
                 frontier = &frontier[1..];
             }
@@ -150,7 +157,8 @@ impl BoxTree {
                 wave.rows.extend_from_slice(rows.as_array());
                 wave.rows.truncate(len + kept);
             } else {
-                if k.is_none() {
+                // A join puts its pairs in another order anyway.
+                if k.is_none() && wave.firsts[query] == 0 {
                     list.order(simd);
                 }
                 list.append_to(&mut wave.rows);

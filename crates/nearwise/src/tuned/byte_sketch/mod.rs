@@ -124,6 +124,10 @@ impl ByteSketch {
         })
     }
 
+    pub fn order(&self) -> &[Row] {
+        &self.rows
+    }
+
     pub fn structure(&self) -> Structure {
         let Head { projection, coding, tiles, notes } = &self.head;
         let head = projection.as_ref().map_or(0, Projection::bytes) + tiles.bytes() + notes.bytes();

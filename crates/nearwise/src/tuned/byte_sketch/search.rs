@@ -110,7 +110,7 @@ impl<'a, 'c> Search<'a, 'c> {
             let length = norm.total(sums) * (1.0 + rounding(width)) + 1e-15;
             let guessed = out[slot].rows_wanted().filter(|_| guesses).unwrap_or(0);
             let (shortlist, least) = (Vec::with_capacity(12 * guessed.min(16)), BinaryHeap::with_capacity(guessed.min(128)));
-            seekers.push(Seeker { slot, length, guessed, shortlist, least, ..Seeker::default() });
+            seekers.push(Seeker { slot, first: out[slot].first_place(), length, guessed, shortlist, least, ..Seeker::default() });
         });
         let projected = head.projection.as_ref().map(|projection| projection.apply(cx.level, &points));
         let heads = head.coding.encode_queries(cx.level, projected.as_ref().unwrap_or(&points));
@@ -211,6 +211,7 @@ impl<'a, 'c> Search<'a, 'c> {
         with_norm!(norm, N => dispatch!(self.cx.level, simd => for &at in active {
             let seeker = &self.seekers[at as usize];
             let near = N.to_boxes(simd, self.guides.get(at as usize), sides).simd_le(seeker.ceiling).to_bitmask();
+            let near = near & !low_bits((seeker.first / CHUNK).saturating_sub(16 * group));
             reached.push(seeker.seeds.iter().fold(near, |near, seed| near & !(u64::from(seed / 16 == group) << (seed % 16))));
         }));
         let mut visitors = vec![0; active.len() + 1];
@@ -291,6 +292,8 @@ impl<'a, 'c> Search<'a, 'c> {
                     cuts[query].margins(norm, i32x16::load_array(simd, scores[block]), &notes[4 * tile + block]);
                 passing |= margins.simd_ge(0.0).to_bitmask() << (16 * block);
             }
+            passing &=
+                !low_bits(self.seekers[visitors[query] as usize].first.saturating_sub(chunk * CHUNK + TILE * tile));
             for bit in SetBits(passing & low_bits(rows.saturating_sub(TILE * tile))) {
                 let (place, score) = ((TILE * tile + bit) as u16, scores[bit / 16 % 4][bit % 16]);
                 self.survivors[count] = Survivor { seeker: visitors[query], place, score };

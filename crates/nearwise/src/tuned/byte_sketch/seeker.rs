@@ -9,6 +9,8 @@ use crate::kernel::floats::Norm;
 #[derive(Default)]
 pub struct Seeker {
     pub slot: usize,
+    /// Earlier places do not matter.
+    pub first: usize,
     /// No less than its point's length.
     pub length: f64,
     /// What follows from its radius: the greatest measure to a chunk's box, and the cuts of the head and the full code.

@@ -1,0 +1,178 @@
+//! Finding the near rows of one part, a tile of queries at a time and in bounded memory.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use super::searchable::Searchable;
+use super::terms::Terms;
+use crate::error::Result;
+use crate::index::Symmetric;
+use crate::search::{Allowance, Collector, Context, Floor, Goal, Positions};
+use crate::store::Row;
+
+/// The rows that ask first, to show what is worth building for the rest.
+const PILOTS: usize = 32;
+/// A tile with more hits than this, and than there are rows, is cut up.
+const TILE_HITS: usize = 1 << 20;
+
+/// Rows that are joined with each other.
+pub struct Part<'a> {
+    pub rows: &'a dyn Searchable,
+    pub positions: &'a Positions,
+    pub terms: &'a Terms,
+    pub cx: &'a Context<'a>,
+    /// The whole call's.
+    pub progress: &'a Context<'a>,
+}
+
+/// Two different rows that are near each other.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub from: Row,
+    pub to: Row,
+    pub distance: f64,
+}
+
+/// Takes the links of a tile, and says whether it wants more.
+pub type Sink<'a> = &'a (dyn Fn(&[Link]) -> Result<bool> + Sync);
+
+/// Which rows a query looks at.
+#[derive(Clone, Copy)]
+enum View<'a> {
+    Later,
+    /// All, but a pair belongs to the side with the shorter way. That is at most half the sum, and a search at half
+    /// the radius costs far less than half.
+    Shorter,
+    Open(&'a [bool]),
+}
+
+struct Round<'a> {
+    part: &'a Part<'a>,
+    view: View<'a>,
+    /// Collectors know a row by its place, and never hear of positions.
+    places: &'a Positions,
+    /// The row of each place, unless they are the same.
+    order: Option<&'a [Row]>,
+    sink: Sink<'a>,
+    tile_size: AtomicUsize,
+    wanted: AtomicBool,
+}
+
+impl Part<'_> {
+    pub fn len(&self) -> usize {
+        self.positions.rows()
+    }
+
+    /// Gives the sink every link once. Says whether it took them all.
+    pub fn links(&self, sink: Sink) -> Result<bool> {
+        let wants_pilots = self.rows.expect(self.len() / 2, self.cx)?;
+        let (order, all) = (self.rows.own_order(), 0..self.len() as Row);
+        let (mut queries, mut places) = (order.map_or_else(|| all.collect(), Vec::from), vec![0; self.len()]);
+        (0..).zip(&queries).for_each(|(place, &row)| places[row as usize] = place);
+        let halves = self.terms.symmetric == Some(Symmetric::Sum) && !self.terms.is_costly;
+        let places = Positions::one_each(places);
+        let round = Round::new(self, if halves { View::Shorter } else { View::Later }, &places, order, sink);
+        if let stride @ 8.. = self.len() / PILOTS
+            && wants_pilots
+        {
+            let mut turns = (0..stride).cycle();
+            let pilots = Vec::from_iter(queries.extract_if(.., |_| turns.next() == Some(stride / 2)));
+            round.run(&pilots)?;
+            self.rows.anticipate(stride as f64, self.cx)?;
+        }
+        round.run(&queries)
+    }
+
+    /// Gives the sink the links from each of `queries` to the open rows. `places` lists each row under its own number.
+    pub fn links_from(&self, queries: &[Row], open: &[bool], places: &Positions, sink: Sink) -> Result<bool> {
+        self.rows.expect(queries.len(), self.cx)?;
+        Round::new(self, View::Open(open), places, None, sink).run(queries)
+    }
+
+    pub fn distance(&self, from: Row, to: Row) -> Result<f64> {
+        self.terms.distance(self.rows, from, to, self.cx)
+    }
+}
+
+impl<'a> Round<'a> {
+    fn new(part: &'a Part, view: View<'a>, places: &'a Positions, order: Option<&'a [Row]>, sink: Sink<'a>) -> Self {
+        Self { part, view, places, order, sink, tile_size: part.rows.tile_size().into(), wanted: true.into() }
+    }
+
+    fn run(&self, queries: &[Row]) -> Result<bool> {
+        let Part { rows, cx, .. } = *self.part;
+        let bytes = Allowance::HIT_BYTES * TILE_HITS.max(self.part.len());
+        let allowances = Vec::from_iter((0..cx.threads).map(|_| Allowance::new(Some(bytes))));
+        let threads = AtomicUsize::new(0);
+        let scratch = || (&allowances[threads.fetch_add(1, Relaxed)], Vec::new(), Vec::new());
+        // Several tiles for each thread even out their luck.
+        let size = rows.tile_size().min(queries.len().div_ceil(if cx.threads > 1 { 4 * cx.threads } else { 1 }));
+        cx.for_each_with(
+            queries.chunks(size.max(1)).collect(),
+            scratch,
+            |(allowance, collectors, links), mut rest| {
+                while !rest.is_empty() && self.wanted.load(Relaxed) {
+                    let (tile, later) = rest.split_at(rest.len().min(self.tile_size.load(Relaxed)));
+                    self.search(tile, allowance, collectors)?;
+                    if allowance.reset() {
+                        self.tile_size.fetch_min(tile.len().div_ceil(4), Relaxed);
+                        continue;
+                    }
+                    self.list(tile, collectors, links)?;
+                    if !(self.sink)(links)? {
+                        self.wanted.store(false, Relaxed);
+                    }
+                    if !matches!(self.view, View::Open(_)) {
+                        let items = tile.iter().map(|&row| self.part.positions.of(row).len());
+                        self.part.progress.advance(items.sum());
+                    }
+                    cx.poll()?;
+                    rest = later;
+                }
+                Ok(())
+            },
+        )?;
+        Ok(self.wanted.load(Relaxed))
+    }
+
+    fn search<'s>(&'s self, tile: &[Row], allowance: &'s Allowance, out: &mut Vec<Collector<'s>>) -> Result<()> {
+        let Part { rows, terms, cx, .. } = *self.part;
+        let (approximation, positions) = (Default::default(), self.places);
+        let mask = if let View::Open(open) = self.view { Some(open) } else { None };
+        let goal = Goal { limit: None, counting: false, approximation, mask, positions, allowance };
+        out.resize_with(tile.len(), || Collector::new(goal));
+        let radius = if matches!(self.view, View::Shorter) { (terms.radius / 2.0).next_up() } else { terms.reach() };
+        for (out, &row) in out.iter_mut().zip(tile) {
+            let place = self.places.entries()[row as usize];
+            out.start(radius, Some((place, row)));
+            match (self.view, self.order) {
+                (View::Later, None) => out.set_floor(Floor { position: place + 1, row: row + 1, place: 0 }),
+                (View::Later, Some(_)) => out.set_floor(Floor { position: place + 1, row: 0, place: place + 1 }),
+                _ => {}
+            }
+        }
+        rows.search(tile, out, cx)
+    }
+
+    fn list(&self, tile: &[Row], found: &[Collector], links: &mut Vec<Link>) -> Result<()> {
+        let Part { rows, terms, cx, .. } = *self.part;
+        links.clear();
+        for (&from, found) in tile.iter().zip(found) {
+            let row = |place: u32| self.order.map_or(place, |order| order[place as usize]);
+            let hits = found.hits().iter().map(|hit| Link { from, to: row(hit.position()), distance: hit.distance() });
+            let Some(symmetric) = terms.symmetric else {
+                links.extend(hits);
+                continue;
+            };
+            for Link { to, distance: there, .. } in hits {
+                let back = rows.distance(to, from, cx)?;
+                let is_own = !matches!(self.view, View::Shorter) || (there, from) < (back, to);
+                let distance = symmetric.of(there, back);
+                if is_own && terms.admits(distance) {
+                    links.push(Link { from, to, distance });
+                }
+            }
+            cx.poll()?;
+        }
+        Ok(())
+    }
+}
