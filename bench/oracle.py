@@ -55,6 +55,17 @@ def digest(task: Task, queries: Any) -> Array:
     return np.array([answer if task.job == "knn" else len(answer) for answer in answers])
 
 
+def cosine_pairs(task: Task) -> Array:
+    """The number of pairs, where the peer selects none. Float32 products find candidates, and float64 decides."""
+    units = task.data.astype(np.float64)
+    units /= np.linalg.norm(units, axis=1, keepdims=True)
+    narrow, total = units.astype(np.float32), 0
+    for first in range(0, len(units), 1024):
+        i, j = np.nonzero(narrow[first : first + 1024] @ narrow[first:].T >= 1 - task.size - 1e-3)
+        total += np.count_nonzero((i < j) & (1 - (units[first + i] * units[first + j]).sum(axis=1) <= task.size))
+    return np.array([total])
+
+
 def confirms(task: Task, queries: Any, found: Any, checked: int = 48) -> bool:
     """Whether this project's answer has the right positions and distances, on a sample spread over it."""
     asked = task.data if task.job == "pairs" else queries

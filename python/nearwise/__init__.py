@@ -10,7 +10,7 @@
 from ._index import Index, Plan
 from ._items import Places, places
 from ._native import METHODS, METRICS, NotAMetricError, __version__
-from ._results import Cost, Hits, Neighbors
+from ._results import Cost, Hits, Neighbors, Pairs
 
 __all__ = [
     "METHODS",
@@ -20,6 +20,7 @@ __all__ = [
     "Index",
     "Neighbors",
     "NotAMetricError",
+    "Pairs",
     "Places",
     "Plan",
     "__version__",

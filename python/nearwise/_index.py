@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import starmap
 from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._blocks import MISSING, Blocks
 from ._items import READERS, read_ids
 from ._items.functions import ObjectReader, read_function
 from ._items.reader import Reader
@@ -20,16 +22,19 @@ from ._requests import (
     MethodOptions,
     Request,
     approximation,
+    choice,
+    flag,
     mask,
     method_options,
     optional_number,
     optional_whole,
+    positions,
     read_metric,
     refuse,
     threshold,
     whole,
 )
-from ._results import Hits, Neighbors, Source
+from ._results import Hits, Neighbors, Pairs, Source
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,9 @@ class Index:
         threads: For the build and for batches. By default one for each core, and one for a Python function.
         seed: For the random choices of the build.
         ids: A label for each row, shown by `to_pandas`. By default, a pandas object's own index.
-        invalid: "skip" leaves out bad rows, keeps all positions and lists them in `skipped`.
+        block: A key for each row, or a table of them. Only equal keys match, and a missing key matches nothing.
+        invalid: "skip" leaves out bad rows, keeps all positions and lists them in `skipped`. A bad query then finds
+            nothing, and is listed in its answer's `skipped`.
         fold: For text, what to ignore: any of "case", "accents" and "space".
         p: For "minkowski", the exponent: at least 1, and by default 2.
         period: For vectors in a box that wraps round: its length, or one for each column, infinite where it does not.
@@ -82,6 +89,7 @@ class Index:
         threads: int | None = None,
         seed: int = 0,
         ids: Any = None,
+        block: Any = None,
         invalid: Literal["raise", "skip"] = "raise",
         fold: str | Iterable[str] = (),
         p: float | None = None,
@@ -109,6 +117,7 @@ class Index:
             self._reader = READERS[native_metric.kind]()
         self._max_result_bytes = optional_whole("max_result_bytes", max_result_bytes, 0)
         ids, items = read_ids(ids, data), self._reader.data(data)
+        self._blocks = None if block is None else Blocks(block)
         build = partial(
             _native.Engine,
             items,
@@ -117,6 +126,7 @@ class Index:
             threads=optional_whole("threads", threads),
             seed=whole("seed", seed, 0),
             skip_invalid=invalid == "skip",
+            blocks=None if self._blocks is None else self._blocks.items,
             expected_queries=optional_whole("expected_queries", expected_queries, 0),
             options=method_options(options),
         )
@@ -129,6 +139,8 @@ class Index:
         self._source = Source(len(self) + len(self.skipped), ids, metric)
         if ids is not None and len(ids) != self._source.positions:
             raise ValueError(f"{len(ids)} ids were given for {self._source.positions} rows")
+        if self._blocks is not None and len(self._blocks.items) != self._source.positions:
+            raise ValueError(f"{len(self._blocks.items)} block keys were given for {self._source.positions} rows")
 
     def knn(
         self,
@@ -136,6 +148,7 @@ class Index:
         k: int = 1,
         *,
         where: ArrayLike | None = None,
+        query_block: Any = None,
         include_self: bool = False,
         eps: float | None = None,
         budget: int | None = None,
@@ -146,22 +159,31 @@ class Index:
 
         Args:
             where: A boolean mask over all positions; only those items can be found.
+            query_block: On an index with `block=`, the key of each query.
             include_self: Without queries, lets an item find itself.
             eps: Lets each distance be up to 1 + eps times the true one of its rank, for less work.
             budget: Stops a query after so many evaluations, once it holds k hits. For scan and the classic methods.
         """
-        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
         allowed, loosely = self._allowed(max_result_bytes), approximation(eps, budget)
-        request = whole("k", k), None, False, False, mask(where), include_self, allowed, loosely
-        if progress:
-            found = with_bar(partial(self._engine.search, batch, request, not lone), True, "queries")
-        else:  # one query can take less time than a layer of calls
-            found = self._engine.search(batch, request, not lone, None)
-        distances, indices, _, costs, positions = found
+        include_self = include_self is not False and flag("include_self", include_self)
+        request = Request(whole("k", k), mask(where), include_self, allowed, loosely)
+        try:
+            batch, lone = (None, False) if queries is None else self._reader.queries(queries)
+            if query_block is not None:
+                request = self._in_blocks(request, query_block, lone)
+            if progress:
+                found = with_bar(partial(self._engine.search, batch, request, not lone), True, "queries")
+            else:  # one query can take less time than a layer of calls
+                found = self._engine.search(batch, request, not lone, None)
+        except (TypeError, ValueError) as error:
+            if type(queries) is int and k == 1:
+                error.args = (f"{error}; the first argument is the queries, so for each item's write knn(k={queries})",)
+            raise
+        distances, indices, _, costs, asked, skipped = found
         if not lone and not len(indices):
             shape = 0, min(k, self._eligible(where))
             distances, indices = distances.reshape(shape), indices.reshape(shape)
-        return Neighbors(distances, indices, positions, costs, self._source)
+        return Neighbors(distances, indices, asked, costs, self._skipping(skipped) if skipped else self._source)
 
     def within(
         self,
@@ -172,6 +194,7 @@ class Index:
         limit: int | None = None,
         strict: bool = False,
         where: ArrayLike | None = None,
+        query_block: Any = None,
         include_self: bool = False,
         eps: float | None = None,
         budget: int | None = None,
@@ -186,16 +209,17 @@ class Index:
             limit: Keeps only the nearest so many. With a limit, the radius may be left out.
             strict: Leaves out the items exactly on the threshold.
             eps: Finds all within radius / (1 + eps), and nothing beyond the radius, for less work.
-            where, include_self, budget: As for `knn`.
+            where, query_block, include_self, budget: As for `knn`.
         """
-        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
         loosely = approximation(eps, budget)
         request = self._range(radius, min_similarity, limit, strict, where, include_self, max_result_bytes, loosely)
-        found = with_bar(partial(self._engine.search, batch, request, False), progress, "queries")
-        distances, indices, indptr, costs, positions = found
+        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
+        search = partial(self._engine.search, batch, self._in_blocks(request, query_block, lone), False)
+        distances, indices, indptr, costs, asked, skipped = with_bar(search, progress, "queries")
+        source = self._skipping(skipped) if skipped else self._source
         if lone or indptr is None:
-            return Neighbors(distances, indices, positions, costs, self._source)
-        return Hits(indptr, distances, indices, positions, costs, self._source)
+            return Neighbors(distances, indices, asked, costs, source)
+        return Hits(indptr, distances, indices, asked, costs, source)
 
     def count(
         self,
@@ -205,25 +229,97 @@ class Index:
         min_similarity: ArrayLike | None = None,
         strict: bool = False,
         where: ArrayLike | None = None,
+        query_block: Any = None,
         include_self: bool = False,
         progress: bool = False,
     ) -> NDArray[np.int64] | int:
         """How many items `within` would find for each query, in memory that does not grow with them."""
-        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
         request = self._range(radius, min_similarity, None, strict, where, include_self, None)
-        counts = with_bar(partial(self._engine.count, batch, request), progress, "queries")
+        batch, lone = (None, False) if queries is None else self._reader.queries(queries)
+        count = partial(self._engine.count, batch, self._in_blocks(request, query_block, lone))
+        counts = with_bar(count, progress, "queries")
         return int(counts[0]) if lone else counts
 
-    def nearest(self, query: Any, *, where: ArrayLike | None = None) -> Iterator[tuple[float, int]]:
+    def nearest(
+        self, query: Any, *, where: ArrayLike | None = None, query_block: Any = None
+    ) -> Iterator[tuple[float, int]]:
         """Every item as (distance, position), nearest first, found as the iterator advances."""
-        return self._engine.nearest(self._reader.query(query), mask(where))
+        entries, keys = mask(where), self._in_blocks(Request(), query_block, True).query_blocks
+        if self._blocks is not None:
+            if keys is None or len(keys) != 1:
+                raise ValueError("the items have blocks, so the query needs its key: give query_block")
+            if entries is None or len(entries) == self._source.positions:
+                own = (self._blocks.items == keys[0]) & (keys[0] != MISSING)
+                entries = mask(own if entries is None else own & (entries != 0))
+        return self._engine.nearest(self._reader.query(query), entries)
+
+    def pairs(
+        self,
+        radius: float | str | None = None,
+        *,
+        min_similarity: float | None = None,
+        strict: bool = False,
+        where: ArrayLike | None = None,
+        symmetric: Literal["max", "sum"] | None = None,
+        max_result_bytes: int | None = None,
+        progress: bool = False,
+    ) -> Pairs:
+        """Every pair of items at or within a radius of each other.
+
+        Args:
+            radius, min_similarity, strict: As for `within`, with one threshold for all.
+            where: A boolean mask over all positions; only those items take part.
+            symmetric: Under an asymmetric distance, whether a pair's is the longer way or the sum of both.
+        """
+        request = self._join(radius, min_similarity, strict, where, symmetric, max_result_bytes)
+        return Pairs(*with_bar(partial(self._engine.pairs, request), progress, "items"), self._source)
+
+    def iter_pairs(
+        self,
+        radius: float | str | None = None,
+        *,
+        min_similarity: float | None = None,
+        strict: bool = False,
+        where: ArrayLike | None = None,
+        symmetric: Literal["max", "sum"] | None = None,
+        chunk_size: int = 2**18,
+    ) -> Iterator[Pairs]:
+        """What `pairs` gives, in the same order, `chunk_size` at a time and in memory linear in the items."""
+        request = self._join(radius, min_similarity, strict, where, symmetric, None)
+        chunks = self._engine.iter_pairs(request, whole("chunk_size", chunk_size))
+        return starmap(partial(Pairs, source=self._source), chunks)
+
+    def groups(
+        self,
+        radius: float | str | None = None,
+        *,
+        min_similarity: float | None = None,
+        rule: Literal["leader", "connected"] = "leader",
+        order: ArrayLike | None = None,
+        strict: bool = False,
+        where: ArrayLike | None = None,
+        symmetric: Literal["max", "sum"] | None = None,
+        progress: bool = False,
+    ) -> NDArray[np.int64]:
+        """For each position, that of its group's representative, in memory linear in the items.
+
+        Args:
+            rule: Under "leader", each item not yet grouped takes, in its turn, all ungrouped items within the radius.
+                "connected" joins whatever a chain of near pairs connects, under the first of them.
+            order: Every position once, the best representative first, as `np.argsort` gives them.
+            radius, min_similarity, strict, where, symmetric: As for `pairs`.
+        """
+        request = self._join(radius, min_similarity, strict, where, symmetric, None)
+        turns = None if order is None else positions("order", order)
+        group = partial(self._engine.groups, request, choice("rule", rule, "leader", "connected"), turns)
+        return with_bar(group, progress, "items")
 
     def prepare(
         self, radius: float | str | None = None, *, min_similarity: float | None = None, progress: bool = False
     ) -> None:
         """Builds now what queries at this threshold, or without one k-NN queries, would build on demand."""
         given = threshold(self._reader.radius(radius), min_similarity)
-        request = None, given, min_similarity is not None, False, None, False, None, None
+        request = Request(threshold=given, by_similarity=min_similarity is not None)
         with_bar(partial(self._engine.prepare, request), progress, "rows")
 
     def stats(self) -> dict[str, Any]:
@@ -281,6 +377,29 @@ class Index:
     ) -> Request:
         given = threshold(self._reader.radius(radius), min_similarity)
         if given is None and limit is None:
-            raise TypeError("give a radius or min_similarity")
+            raise TypeError("give a radius or min_similarity, by name if there are no queries")
         limit, allowed = optional_whole("limit", limit), self._allowed(max_result_bytes)
-        return limit, given, min_similarity is not None, strict, mask(where), include_self, allowed, loosely
+        include_self, strict = flag("include_self", include_self), flag("strict", strict)
+        return Request(limit, mask(where), include_self, allowed, loosely, given, min_similarity is not None, strict)
+
+    def _join(
+        self,
+        radius: float | str | None,
+        min_similarity: float | None,
+        strict: bool,
+        where: ArrayLike | None,
+        symmetric: str | None,
+        max_result_bytes: int | None,
+    ) -> Request:
+        request = self._range(radius, min_similarity, None, strict, where, False, max_result_bytes)
+        return request._replace(symmetric=None if symmetric is None else choice("symmetric", symmetric, "max", "sum"))
+
+    def _in_blocks(self, request: Request, query_block: Any, lone: bool) -> Request:
+        if query_block is None:
+            return request
+        if self._blocks is None:
+            raise ValueError("query_block applies only to an index that was built with block=")
+        return request._replace(query_blocks=self._blocks.of_queries(query_block, lone))
+
+    def _skipping(self, queries: list[int]) -> Source:
+        return replace(self._source, skipped_queries=tuple(queries))

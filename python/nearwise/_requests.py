@@ -6,7 +6,7 @@ import operator
 import sys
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,8 +15,42 @@ from ._native import Metric
 
 Threshold: TypeAlias = float | NDArray[np.float64] | None
 Approximation: TypeAlias = tuple[float, int | None] | None
-# limit, threshold, whether that is a similarity, strict, mask, include_self, max_result_bytes, (eps, budget)
-Request: TypeAlias = tuple[int | None, Threshold, bool, bool, NDArray[np.uint8] | None, bool, int | None, Approximation]
+
+
+class Request(NamedTuple):
+    """The native module reads the fields in this order."""
+
+    limit: int | None = None
+    mask: NDArray[np.uint8] | None = None
+    include_self: bool = False
+    max_result_bytes: int | None = None
+    approximation: Approximation = None
+    threshold: Threshold = None
+    by_similarity: bool = False
+    strict: bool = False
+    query_blocks: NDArray[np.int64] | None = None
+    symmetric: str | None = None
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, *known: str) -> str:
+    if not isinstance(value, str) or value not in known:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, known))}, not {value!r}")
+    return value
+
+
+def positions(name: str, given: ArrayLike) -> NDArray[np.uintp]:
+    values = np.asarray(given)
+    if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
+        raise TypeError(f"{name} must list positions, as np.argsort does, not {values.dtype} of shape {values.shape}")
+    if values.size and values.min() < 0:
+        raise ValueError(f"{name} must list positions, not {values.min()}")
+    return values.astype(np.uintp)
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:
@@ -103,6 +137,8 @@ def threshold(radius: ArrayLike | None, min_similarity: ArrayLike | None) -> Thr
 def mask(where: ArrayLike | None) -> NDArray[np.uint8] | None:
     if where is None:
         return None
+    if hasattr(where, "mask") and np.ma.is_masked(where):
+        raise TypeError("where must be a boolean mask with no missing entries; fill them, as with where.filled(False)")
     entries = np.asarray(where)
     if entries.dtype != np.bool_ and entries.size:
         raise TypeError(f"where must be a boolean mask with no missing entries, not {entries.dtype}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -40,6 +40,15 @@ class Source:
     positions: int
     ids: NDArray[Any] | None
     metric: str
+    skipped_queries: tuple[int, ...] = ()
+    first_query: int = 0
+
+    def similarities(self, distances: NDArray[Any]) -> NDArray[np.float64]:
+        flat = np.ravel(distances).astype(np.float64)
+        found = Metric(self.metric).similarities(flat) if self.metric in METRICS else None
+        if found is None:
+            raise AttributeError(f"{self.metric} has no similarities")
+        return found.reshape(distances.shape)
 
 
 class _Answer:
@@ -50,7 +59,7 @@ class _Answer:
     indices: Integers
     """The position of each hit: its row in the data."""
     queries: Integers | None
-    """For a call without queries, the position behind each row of the answer."""
+    """The position behind each row of a call without queries, or the query behind each row of a table with gaps."""
 
     def __init__(
         self, distances: NDArray[Any], indices: Integers, queries: Integers | None, cost: Costs | Cost, source: Source
@@ -84,18 +93,19 @@ class _Answer:
     @property
     def similarities(self) -> NDArray[np.float64]:
         """The similarity of each hit, under a metric that has one."""
-        distances, metric = np.ravel(self.distances).astype(np.float64), self._source.metric
-        found = Metric(metric).similarities(distances) if metric in METRICS else None
-        if found is None:
-            raise AttributeError(f"{self._source.metric} has no similarities")
-        return found.reshape(self.distances.shape)
+        return self._source.similarities(self.distances)
+
+    @property
+    def skipped(self) -> list[int]:
+        """The bad queries that `invalid="skip"` let pass. They have no hits, and in a table of `knn` no row."""
+        return list(self._source.skipped_queries)
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each hit: `query`, `position`, `distance`, and `id` if the index has ids."""
         import pandas
 
         counts, positions = np.diff(self.indptr), self.indices.ravel()
-        queries = np.arange(len(counts)) if self.queries is None else self.queries
+        queries = np.arange(len(counts)) + self._source.first_query if self.queries is None else self.queries
         columns = {"query": np.repeat(queries, counts), "position": positions, "distance": self.distances.ravel()}
         if self._source.ids is not None:
             columns["id"] = self._source.ids[positions]
@@ -110,7 +120,8 @@ class _Answer:
 
         indptr, columns = self.indptr, self._source.positions
         if self.queries is not None:
-            counts = np.zeros(columns + 1, np.int64)
+            skipped = self._source.skipped_queries
+            counts = np.zeros((len(self.queries) + len(skipped) if skipped else columns) + 1, np.int64)
             counts[self.queries + 1] = np.diff(indptr)
             indptr = counts.cumsum()
         parts = self.distances.ravel(), self.indices.ravel(), indptr
@@ -161,11 +172,14 @@ class Hits(_Answer):
         return len(self._indptr) - 1
 
     def __getitem__(self, query: SupportsIndex) -> Neighbors:
+        if not hasattr(query, "__index__"):
+            raise TypeError(f"hits[i] takes the number of one query, not {query!r}; slice list(hits), or the queries")
         at = range(len(self))[operator.index(query)]
         span, cost = slice(self._indptr[at], self._indptr[at + 1]), self.cost
         own = Cost(cost.evaluations[at], cost.nodes[at], cost.bins[at], cost.exact[at])
         queries = None if self.queries is None else self.queries[at : at + 1]
-        return Neighbors(self.distances[span], self.indices[span], queries, own, self._source)
+        source = replace(self._source, first_query=at)
+        return Neighbors(self.distances[span], self.indices[span], queries, own, source)
 
     def __iter__(self) -> Iterator[Neighbors]:
         return map(self.__getitem__, range(len(self)))
@@ -175,3 +189,42 @@ class Hits(_Answer):
 
     def __repr__(self) -> str:
         return f"Hits(indptr={self._indptr!r}, distances={self.distances!r}, indices={self.indices!r})"
+
+
+class Pairs:
+    """Pairs of items, ordered by `i` and then by `j`, with `i < j`. It unpacks as `i, j, distances`."""
+
+    __slots__ = ("_source", "distances", "i", "j")
+
+    def __init__(self, i: Integers, j: Integers, distances: NDArray[Any], source: Source) -> None:
+        self.i, self.j, self.distances, self._source = i, j, distances, source
+
+    @property
+    def similarities(self) -> NDArray[np.float64]:
+        """The similarity of each pair, under a metric that has one."""
+        return self._source.similarities(self.distances)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each pair: `i`, `j`, `distance`, and `id_i` and `id_j` if the index has ids."""
+        import pandas
+
+        columns = {"i": self.i, "j": self.j, "distance": self.distances}
+        if (ids := self._source.ids) is not None:
+            columns |= {"id_i": ids[self.i], "id_j": ids[self.j]}
+        return pandas.DataFrame(columns).infer_objects()
+
+    def to_scipy(self) -> scipy.sparse.csr_array:
+        """A symmetric array of distances, with a row and a column for each position. A distance of zero is stored."""
+        from scipy.sparse import csr_array
+
+        places = np.concatenate([self.j, self.i]), np.concatenate([self.i, self.j])
+        return csr_array((np.tile(self.distances, 2), places), shape=(self._source.positions,) * 2)
+
+    def __len__(self) -> int:
+        return len(self.distances)
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return iter((self.i, self.j, self.distances))
+
+    def __repr__(self) -> str:
+        return f"Pairs(i={self.i!r}, j={self.j!r}, distances={self.distances!r})"

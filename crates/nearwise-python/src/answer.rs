@@ -1,6 +1,6 @@
 //! From answers to NumPy arrays, without copying.
 
-use nearwise::{Cost, Found};
+use nearwise::{Cost, Found, Pairs};
 use numpy::ndarray::Array2;
 use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
@@ -9,8 +9,11 @@ use pyo3::prelude::*;
 type Any<'py> = Bound<'py, PyAny>;
 type Integers<'py> = Bound<'py, PyArray1<i64>>;
 
-/// Distances, indices, offsets (for flat arrays only), costs, and the positions of a query-less call.
-pub type Answer<'py> = (Any<'py>, Any<'py>, Option<Integers<'py>>, Costs, Option<Integers<'py>>);
+/// Distances, indices, offsets (for flat arrays only), costs, the query behind each row where they differ, and the
+/// queries that were skipped.
+pub type Answer<'py> = (Any<'py>, Any<'py>, Option<Integers<'py>>, Costs, Option<Integers<'py>>, Option<Vec<usize>>);
+
+pub type PairArrays<'py> = (Integers<'py>, Integers<'py>, Any<'py>);
 
 /// The work of each query, turned into arrays only if somebody looks.
 #[pyclass(frozen, module = "nearwise._native")]
@@ -36,28 +39,44 @@ fn signed(values: Vec<usize>) -> Vec<i64> {
     values.into_iter().map(|value| value as i64).collect()
 }
 
-/// With `table`, the arrays have a row for each query.
-pub fn answer(py: Python<'_>, found: Found, integer: bool, table: bool) -> PyResult<Answer<'_>> {
-    let shape = table.then(|| table_shape(&found)).transpose()?;
-    let distances = if integer {
-        shaped(py, found.distances.into_iter().map(|distance| distance as i64).collect(), shape)
+pub fn pair_arrays(py: Python<'_>, pairs: Pairs, integer: bool) -> PairArrays<'_> {
+    (integers(py, pairs.i), integers(py, pairs.j), distances(py, pairs.distances, integer, None))
+}
+
+fn distances(py: Python<'_>, values: Vec<f64>, integer: bool, shape: Option<(usize, usize)>) -> Any<'_> {
+    if integer {
+        shaped(py, values.into_iter().map(|distance| distance as i64).collect(), shape)
     } else {
-        shaped(py, found.distances, shape)
-    };
+        shaped(py, values, shape)
+    }
+}
+
+/// With `table`, the arrays have a row for each query that was not skipped.
+pub fn answer(py: Python<'_>, mut found: Found, integer: bool, table: bool) -> PyResult<Answer<'_>> {
+    let skipped = (!found.skipped.is_empty()).then(|| Vec::from_iter(found.skipped.iter().map(|flaw| flaw.row)));
+    if let Some(skipped) = skipped.as_ref().filter(|_| table) {
+        let kept = Vec::from_iter((0..found.query_count()).filter(|query| skipped.binary_search(query).is_err()));
+        found.costs = kept.iter().map(|&query| found.costs[query]).collect();
+        found.offsets = kept.iter().map(|&query| found.offsets[query]).chain([found.positions.len()]).collect();
+        found.queries = Some(kept);
+    }
+    let shape = table.then(|| table_shape(&found)).transpose()?;
+    let (distances, indices) =
+        (distances(py, found.distances, integer, shape), shaped(py, signed(found.positions), shape));
     let offsets = (!table).then(|| integers(py, found.offsets));
-    let queries = found.queries.map(|queries| integers(py, queries));
-    Ok((distances, shaped(py, signed(found.positions), shape), offsets, Costs(found.costs), queries))
+    Ok((distances, indices, offsets, Costs(found.costs), found.queries.map(|queries| integers(py, queries)), skipped))
 }
 
 fn table_shape(found: &Found) -> PyResult<(usize, usize)> {
     let mut lengths = found.offsets.windows(2).map(|pair| pair[1] - pair[0]).enumerate();
     let columns = lengths.next().map_or(0, |first| first.1);
-    match lengths.find(|&(_, length)| length != columns) {
-        None => Ok((found.query_count(), columns)),
-        Some((query, length)) => Err(PyValueError::new_err(format!(
-            "query 0 has {columns} neighbours and query {query} has {length}, which makes no table; use within(limit=k)"
-        ))),
-    }
+    let Some((other, length)) = lengths.find(|&(_, length)| length != columns) else {
+        return Ok((found.query_count(), columns));
+    };
+    let [first, other] = [0, other].map(|row| found.queries.as_ref().map_or(row, |queries| queries[row]));
+    Err(PyValueError::new_err(format!(
+        "query {first} has {columns} neighbours and query {other} has {length}, which makes no table; use within(limit=k)"
+    )))
 }
 
 fn shaped<T: Element>(py: Python<'_>, values: Vec<T>, shape: Option<(usize, usize)>) -> Any<'_> {

@@ -1,17 +1,18 @@
 //! The native side of `nearwise.Index`.
 
 use nearwise::any::{self, AnyIndex, AnyNearest, Kind, Object, Queries};
-use nearwise::{Builder, EachItem, Invalid, Method, Request, Threshold};
+use nearwise::{Blocks, Builder, EachItem, Grouping, Invalid, Method};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat};
+use pyo3::types::PyDict;
 
-use crate::answer::{Answer, answer, integers};
+use crate::answer::{Answer, PairArrays, answer, integers, pair_arrays};
 use crate::calls::{raise, watched};
 use crate::compiled;
 use crate::function::{Function, objects};
 use crate::items::items;
+use crate::request::{Ask, Settings, block_keys, mask};
 
 #[pyclass(frozen, module = "nearwise._native")]
 pub struct Metric(any::Metric);
@@ -36,52 +37,6 @@ impl Metric {
     }
 }
 
-/// `nearwise._requests.Request`.
-#[derive(FromPyObject)]
-struct Ask<'py>(
-    Option<usize>,
-    Option<Bound<'py, PyAny>>,
-    bool,
-    bool,
-    Option<PyReadonlyArray1<'py, u8>>,
-    bool,
-    Option<usize>,
-    Option<(f64, Option<u64>)>,
-);
-
-impl Ask<'_> {
-    /// Copied, as another thread may write to the array once the interpreter is released.
-    fn mask(&self) -> Option<Vec<bool>> {
-        self.4.as_ref().map(mask)
-    }
-
-    fn request<'a>(&self, mask: &'a Option<Vec<bool>>) -> PyResult<Request<'a>> {
-        let Self(limit, threshold, by_similarity, strict, _, include_self, max_result_bytes, approximation) = self;
-        let mut request = match threshold.as_ref().map(self::threshold).transpose()? {
-            Some(threshold) if *by_similarity => Request::min_similarity(threshold),
-            Some(threshold) => Request::within(threshold),
-            None => Request::default(),
-        };
-        request = limit.iter().copied().fold(request, Request::limit);
-        request = max_result_bytes.iter().copied().fold(request, Request::max_result_bytes);
-        if let Some((eps, budget)) = *approximation {
-            request = budget.into_iter().fold(request.eps(eps), Request::budget);
-        }
-        Ok(mask.as_deref().into_iter().fold(request, Request::only).strict(*strict).include_self(*include_self))
-    }
-}
-
-fn mask(bytes: &PyReadonlyArray1<u8>) -> Vec<bool> {
-    bytes.as_array().map(|&byte| byte != 0).into_raw_vec_and_offset().0
-}
-
-fn threshold(given: &Bound<PyAny>) -> PyResult<Threshold<'static>> {
-    Ok(match given.cast::<PyFloat>() {
-        Ok(value) => value.value().into(),
-        Err(_) => given.extract::<PyReadonlyArray1<f64>>()?.as_array().to_vec().into(),
-    })
-}
-
 #[pyclass(frozen, module = "nearwise._native")]
 pub struct Engine {
     pub(crate) index: AnyIndex,
@@ -100,7 +55,7 @@ enum Form {
 #[pymethods]
 impl Engine {
     #[new]
-    #[pyo3(signature = (data, metric, *, method, options, threads, seed, skip_invalid, expected_queries, progress))]
+    #[pyo3(signature = (data, metric, *, method, options, threads, seed, skip_invalid, blocks, expected_queries, progress))]
     #[expect(clippy::too_many_arguments, reason = "Python's keywords")]
     fn new(
         data: &Bound<PyAny>,
@@ -110,13 +65,16 @@ impl Engine {
         threads: Option<usize>,
         seed: u64,
         skip_invalid: bool,
+        blocks: Option<PyReadonlyArray1<i64>>,
         expected_queries: Option<usize>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let with_options =
             |method| options.iter().try_fold(method, |method, (name, value)| Method::option(method, name, value));
         let mut builder = Builder::new().method(method.parse().and_then(with_options).map_err(raise)?).seed(seed);
-        builder = builder.invalid(if skip_invalid { Invalid::Skip } else { Invalid::Refuse });
+        let invalid = if skip_invalid { Invalid::Skip } else { Invalid::Refuse };
+        let settings = Settings { invalid, blocks: blocks.map(|keys| Blocks::new(block_keys(&keys))) };
+        builder = builder.invalid(invalid);
         builder = threads.into_iter().fold(builder, Builder::threads);
         builder = expected_queries.into_iter().fold(builder, Builder::expected_queries);
         builder.check().map_err(raise)?;
@@ -126,7 +84,7 @@ impl Engine {
             let items = items(metric.kind(), data)?;
             let index =
                 watched(data.py(), false, progress, |watcher| AnyIndex::build(items, metric, &builder.watch(watcher)))?;
-            return Ok(Self { index, form: Form::BuiltIn(metric.kind()), inline: false });
+            return Ok(Self { index, form: Form::BuiltIn(metric.kind()), inline: false, settings });
         }
         let function: Function = metric.extract()?;
         let read: ReadObjects = if function.is_compiled() { compiled::rows } else { objects };
@@ -134,7 +92,7 @@ impl Engine {
         let inline = !function.is_compiled() && threads.is_none_or(|threads| threads == 1);
         let (space, builder) = (function.space(read(data)?)?, if inline { builder.threads(1) } else { builder });
         let index = watched(data.py(), inline, progress, |watcher| builder.watch(watcher).build(space))?;
-        Ok(Self { index: index.into(), form: Form::Objects(read), inline })
+        Ok(Self { index: index.into(), form: Form::Objects(read), inline, settings })
     }
 
     fn search<'py>(
@@ -146,7 +104,7 @@ impl Engine {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Answer<'py>> {
         let (queries, mask) = (self.queries(queries)?, request.mask());
-        let request = request.request(&mask)?;
+        let request = request.request(&mask, &self.settings)?;
         let found = watched(py, self.inline, progress, |watcher| self.index.search(queries, &request.watch(watcher)))?;
         answer(py, found, self.index.is_integer(), table)
     }
@@ -159,15 +117,43 @@ impl Engine {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyArray1<i64>>> {
         let (queries, mask) = (self.queries(queries)?, request.mask());
-        let request = request.request(&mask)?;
+        let request = request.request(&mask, &self.settings)?;
         Ok(integers(
             py,
             watched(py, self.inline, progress, |watcher| self.index.count(queries, &request.watch(watcher)))?,
         ))
     }
 
+    fn pairs<'py>(&self, py: Python<'py>, request: Ask, progress: Option<Py<PyAny>>) -> PyResult<PairArrays<'py>> {
+        let mask = request.mask();
+        let request = request.request(&mask, &self.settings)?;
+        let pairs = watched(py, self.inline, progress, |watcher| self.index.pairs(&request.watch(watcher)))?;
+        Ok(pair_arrays(py, pairs, self.index.is_integer()))
+    }
+
+    fn iter_pairs(&self, request: Ask, chunk_size: usize) -> PyResult<PairChunks> {
+        let chunks = self.index.iter_pairs(&request.request(&request.mask(), &self.settings)?, chunk_size);
+        Ok(PairChunks { chunks: chunks.map_err(raise)?, integer: self.index.is_integer(), inline: self.inline })
+    }
+
+    fn groups<'py>(
+        &self,
+        py: Python<'py>,
+        request: Ask,
+        rule: &str,
+        order: Option<PyReadonlyArray1<usize>>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let (mask, order) = (request.mask(), order.map(|order| order.as_array().to_vec()));
+        let request = request.request(&mask, &self.settings)?;
+        let grouping = order.as_deref().into_iter().fold(rule.parse().map_err(raise)?, Grouping::order);
+        let groups =
+            watched(py, self.inline, progress, |watcher| self.index.groups(&request.watch(watcher), &grouping))?;
+        Ok(integers(py, groups.representatives))
+    }
+
     fn prepare(&self, py: Python, request: Ask, progress: Option<Py<PyAny>>) -> PyResult<()> {
-        let request = request.request(&None)?;
+        let request = request.request(&None, &self.settings)?;
         watched(py, self.inline, progress, |watcher| self.index.prepare(&request.watch(watcher)))
     }
 
@@ -239,17 +225,39 @@ impl Nearest {
     }
 
     fn __next__(&mut self, py: Python) -> PyResult<Option<(Distance, usize)>> {
-        let hit = watched(py, self.inline, None, |watcher| self.hits.next_watched(Some(watcher))).map_err(|error| {
-            if !error.is_instance_of::<PyStopIteration>(py) {
-                return error;
-            }
-            // It would end the iteration as if all items had been seen.
-            let failure = PyRuntimeError::new_err("the distance raised StopIteration");
-            failure.set_cause(py, Some(error));
-            failure
-        })?;
+        let hit = watched(py, self.inline, None, |watcher| self.hits.next_watched(Some(watcher)));
+        let hit = hit.map_err(|error| not_an_end(py, error))?;
         let distance =
             |distance| if self.integer { Distance::Integer(distance as i64) } else { Distance::Real(distance) };
         Ok(hit.map(|hit| (distance(hit.distance), hit.position)))
     }
+}
+
+#[pyclass(module = "nearwise._native")]
+struct PairChunks {
+    chunks: nearwise::PairChunks,
+    integer: bool,
+    inline: bool,
+}
+
+#[pymethods]
+impl PairChunks {
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<PairArrays<'py>>> {
+        let chunk = watched(py, self.inline, None, |watcher| self.chunks.next_watched(Some(watcher)));
+        Ok(chunk.map_err(|error| not_an_end(py, error))?.map(|pairs| pair_arrays(py, pairs, self.integer)))
+    }
+}
+
+/// A function's `StopIteration` would end an iteration as if everything had been seen.
+fn not_an_end(py: Python, error: PyErr) -> PyErr {
+    if !error.is_instance_of::<PyStopIteration>(py) {
+        return error;
+    }
+    let failure = PyRuntimeError::new_err("the distance raised StopIteration");
+    failure.set_cause(py, Some(error));
+    failure
 }

@@ -7,6 +7,7 @@ mod compiled;
 mod engine;
 mod function;
 mod items;
+mod request;
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;

@@ -31,7 +31,7 @@ pub fn heads(part: &Part, turns: &Turns) -> Result<Vec<u32>> {
     let mut leading = Leading { turns, heads: (0..rows as u32).collect(), open: vec![true; rows], most_links };
     // Waves never measure from an item that is taken, which spares calls.
     if !part.terms.is_costly
-        && let Some(links) = leading.gather(|sink| part.links(sink))?
+        && let Some(links) = leading.gather(false, |sink| part.links(sink))?
     {
         leading.follow(&links);
     } else {
@@ -42,16 +42,17 @@ pub fn heads(part: &Part, turns: &Turns) -> Result<Vec<u32>> {
 
 impl Leading<'_> {
     /// The links of a search in order, each as the earlier turn above the later; `None` if there are too many.
-    fn gather(&self, search: impl FnOnce(Sink) -> Result<bool>) -> Result<Option<Vec<u64>>> {
+    /// Where they come `from_both` ends, that from the earlier counts.
+    fn gather(&self, from_both: bool, search: impl FnOnce(Sink) -> Result<bool>) -> Result<Option<Vec<u64>>> {
         let key = |link: &Link| {
             let (a, b) = (self.turns.of[link.from as usize], self.turns.of[link.to as usize]);
-            u64::from(a.min(b)) << 32 | u64::from(a.max(b))
+            (a < b || !from_both).then_some(u64::from(a.min(b)) << 32 | u64::from(a.max(b)))
         };
         let all = Mutex::new(Vec::new());
         let is_complete = search(&|links| {
             let mut all = all.lock().expect("adding links cannot panic");
             let fits = all.len() + links.len() <= self.most_links;
-            all.extend(links.iter().take_while(|_| fits).map(key));
+            all.extend(links.iter().take_while(|_| fits).filter_map(key));
             Ok(fits)
         })?;
         Ok(is_complete.then(|| {
@@ -81,7 +82,7 @@ impl Leading<'_> {
             let Some(&last) = wave.last() else { return Ok(()) };
             let mut queries = Vec::from_iter(wave.iter().map(|&turn| rows[turn]));
             queries.sort_unstable();
-            let Some(links) = self.gather(|sink| part.links_from(&queries, &self.open, &places, sink))? else {
+            let Some(links) = self.gather(true, |sink| part.links_from(&queries, &self.open, &places, sink))? else {
                 width = wave.len().div_ceil(4);
                 continue;
             };

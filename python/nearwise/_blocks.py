@@ -1,0 +1,47 @@
+"""The keys of `block=` and `query_block=`, as numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._items.reader import as_list, is_missing
+
+MISSING = -1
+
+
+class Blocks:
+    def __init__(self, given: Any) -> None:
+        seen: dict[Hashable, int] = {}
+        try:
+            numbers = np.array([seen.setdefault(key, len(seen)) for key in _keys(given)], np.int64)
+        except TypeError as error:
+            raise TypeError(f"block: {error}") from None
+        known = np.array([MISSING if _is_missing(key) else number for key, number in seen.items()], np.int64)
+        self.items: NDArray[np.int64] = known[numbers]
+        self._numbers = {key: number for key, number in seen.items() if known[number] != MISSING}
+
+    def of_queries(self, given: Any, lone: bool) -> NDArray[np.int64]:
+        try:
+            keys = [given] if lone and _is_key(given) else _keys(given)
+            return np.array([self._numbers.get(key, MISSING) for key in keys], np.int64)
+        except TypeError as error:
+            raise TypeError(f"query_block: {error}") from None
+
+
+def _is_key(given: Any) -> bool:
+    return isinstance(given, tuple | str | bytes) or not hasattr(given, "__len__")
+
+
+def _keys(given: Any) -> list[Any]:
+    """The key of a table's row is the tuple of its cells."""
+    if len(getattr(given, "shape", ())) != 2:
+        return as_list(given, "keys")
+    return list(map(tuple, np.asarray(given).tolist()))
+
+
+def _is_missing(key: Any) -> bool:
+    return any(map(_is_missing, key)) if isinstance(key, tuple) else is_missing(key) or bool(key != key)
