@@ -137,7 +137,7 @@ def threshold(radius: ArrayLike | None, min_similarity: ArrayLike | None) -> Thr
 def mask(where: ArrayLike | None) -> NDArray[np.uint8] | None:
     if where is None:
         return None
-    if hasattr(where, "mask") and np.ma.is_masked(where):
+    if hasattr(where, "filled") and np.any(getattr(where, "mask", False)):
         raise TypeError("where must be a boolean mask with no missing entries; fill them, as with where.filled(False)")
     entries = np.asarray(where)
     if entries.dtype != np.bool_ and entries.size:

@@ -42,6 +42,7 @@ pub struct Engine {
     pub(crate) index: AnyIndex,
     form: Form,
     pub(crate) inline: bool,
+    settings: Settings,
 }
 
 type ReadObjects = fn(&Bound<PyAny>) -> PyResult<Vec<Object>>;

@@ -149,7 +149,7 @@ impl Space for Vectors {
     }
 
     fn as_queries(&self, rows: &[Row]) -> Rows {
-        self.items.pick(rows)
+        crate::search::Batch::pick(&self.items, rows)
     }
 
     fn identity(&self, row: Row) -> [&[u8]; 2] {
