@@ -65,7 +65,7 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
                 SetMetric::Jaccard => Items::Sets(sets.iter().map(|set| set.iter().map(usize::to_string)).into()),
                 _ => {
                     let bits = Vec::from_iter(sets.iter().flat_map(|set| (0..width).map(|bit| set.contains(&bit))));
-                    Items::Bits(Codes::from_bools(&bits, width).unwrap())
+                    Items::Bits(Codes::from_bits(&bits, width).unwrap())
                 }
             };
             cases.push(Case {

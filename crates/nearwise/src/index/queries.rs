@@ -112,7 +112,7 @@ queries_of! {
     [] &[u64]: many => Codes::from_integers(many.iter().copied());
     [] &Vec<u64>: many => Codes::from_integers(many.iter().copied());
     [] &[u8]: one => Codes::from_bytes(one, one.len())?;
-    [] &[bool]: one => Codes::from_bools(one, one.len())?;
+    [] &[bool]: one => Codes::from_bits(one, one.len())?;
 }
 
 queries_of! {

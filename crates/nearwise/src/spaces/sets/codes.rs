@@ -1,17 +1,12 @@
-//! Bit strings: as users hand them over, and as rows of words.
+//! Bit strings as users hand them over.
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
-use zerocopy::IntoBytes;
-
-use super::{Bits, Members, SetMetric};
+use super::words::Words;
+use super::{Bits, SetMetric};
 use crate::error::{Error, Flaw, Result, flaws_among, merged_flaws, require};
-use crate::kernel::{SetBits, prefetch};
-use crate::search::Batch;
 use crate::spaces::check_rows;
-use crate::store::{Array, Row, reserved};
-use crate::tuned::bit_slices::Page;
+use crate::store::reserved;
 
 /// More bytes than this, all 0 or 1, are a bit each. Fewer stay packed, which gives the same distances and takes
 /// any byte in a query.
@@ -65,11 +60,13 @@ impl Codes {
         Ok(Self { form: if is_binary { Form::Either } else { Form::Packed }, ..codes })
     }
 
-    /// Rows of `width` bits, one after another.
-    pub fn from_bools(bits: &[bool], width: usize) -> Result<Self> {
+    /// Rows of `width` bits, one after another, as `bool` or as `u8`. Anything but 0 is a set bit.
+    pub fn from_bits<T: Copy + Into<u8>>(bits: &[T], width: usize) -> Result<Self> {
         let mut codes = Self { form: Form::Unpacked, ..Self::for_table(bits.len(), width, 1)? };
         for word in bits.chunks(width).flat_map(|row| row.chunks(64)) {
-            codes.words.push(word.iter().fold(0, |word, &bit| word << 1 | u64::from(bit)) << (64 - word.len()));
+            let mut bytes = [0; 64];
+            (0..word.len()).for_each(|at| bytes[at] = u8::from(word[at].into() != 0));
+            codes.words.push(packed_word(bytes.as_chunks().0.iter().map(|&eight| u64::from_be_bytes(eight))));
         }
         Ok(codes)
     }
@@ -135,10 +132,8 @@ impl Codes {
 
     /// Each byte, 0 or 1, as one bit.
     fn packed(self) -> Self {
-        let gather = |word: &u64| word.wrapping_mul(0x0102_0408_1020_4080) >> 56;
         let eights = self.words.chunks(self.row_words()).flat_map(|row| row.chunks(8));
-        let words =
-            eights.map(|eight| eight.iter().fold(0, |all, word| all << 8 | gather(word)) << (64 - 8 * eight.len()));
+        let words = eights.map(|eight| packed_word(eight.iter().copied()));
         Self { bits: self.bits / 8, form: Form::Unpacked, words: words.collect(), flaws: self.flaws }
     }
 
@@ -182,6 +177,14 @@ impl Codes {
     }
 }
 
+/// One word of bits from up to eight words of bytes that are 0 or 1. The product gathers them in its highest byte.
+#[inline(always)]
+fn packed_word(words: impl Iterator<Item = u64>) -> u64 {
+    words
+        .enumerate()
+        .fold(0, |all, (at, word)| all | (word.wrapping_mul(0x0102_0408_1020_4080) & 0xff << 56) >> (8 * at))
+}
+
 impl Bits {
     /// Under the Hamming distance: the number of bits that differ.
     pub fn hamming(codes: Codes) -> Result<Self> {
@@ -207,115 +210,4 @@ impl Bits {
         }
         codes.like(&self.members)?.into_words()
     }
-}
-
-pub struct Words {
-    pub(super) bits: usize,
-    form: Form,
-    pub(super) width: usize,
-    rows: usize,
-    words: Array<u64>,
-}
-
-impl Words {
-    #[inline(always)]
-    pub(super) fn get(&self, row: Row) -> &[u64] {
-        &self.words[row as usize * self.width..][..self.width]
-    }
-}
-
-impl Batch for Words {
-    fn pick(&self, rows: &[Row]) -> Self {
-        let mut words = reserved(rows.len() * self.width);
-        match self.width {
-            1 => words.extend(rows.iter().map(|&row| self.words[row as usize])),
-            _ => rows.iter().for_each(|&row| words.extend_from_slice(self.get(row))),
-        }
-        Self { rows: rows.len(), words: words.into(), ..*self }
-    }
-
-    fn count(&self) -> usize {
-        self.rows
-    }
-}
-
-impl Members for Words {
-    #[inline(always)]
-    fn size(&self, row: Row) -> u32 {
-        self.shared(row, self, row)
-    }
-
-    #[inline(always)]
-    fn shared(&self, row: Row, other: &Self, other_row: Row) -> u32 {
-        if self.width == 1 {
-            return (self.words[row as usize] & other.words[other_row as usize]).count_ones();
-        }
-        let (own, other, mut count) = (self.get(row), &other.get(other_row)[..self.width], 0);
-        for at in 0..self.width {
-            count += u64::from((own[at] & other[at]).count_ones());
-        }
-        count as u32
-    }
-
-    #[inline(always)]
-    fn warm<S: Simd>(&self, simd: S, row: Row) {
-        for line in 0..self.width.min(32).div_ceil(8) {
-            prefetch(simd, &self.words, row as usize * self.width + 8 * line);
-        }
-        prefetch(simd, &self.words, (row as usize + 1) * self.width - 1);
-    }
-
-    fn row_work(&self) -> u64 {
-        4 + self.width as u64
-    }
-
-    fn features(&self) -> usize {
-        64 * self.width
-    }
-
-    fn each_feature(&self, row: Row, _: usize, mut each: impl FnMut(usize)) {
-        for (at, &word) in self.get(row).iter().enumerate() {
-            SetBits(word).for_each(|bit| each(64 * at + bit));
-        }
-    }
-
-    fn fill(&self, rows: Range<Row>, columns: &[u16], page: &mut Page<2>) {
-        for first in rows.clone().step_by(64) {
-            for (at, columns) in columns.chunks(64).enumerate() {
-                let mut square = [0; 64];
-                (first..rows.end).zip(&mut square).for_each(|(row, word)| *word = self.get(row)[at]);
-                transpose(&mut square);
-                columns.iter().zip(square).for_each(|(&column, rows)| page.set_word(first, column.into(), rows));
-            }
-        }
-    }
-
-    fn identity(&self, row: Row) -> &[u8] {
-        self.get(row).as_bytes()
-    }
-
-    fn bytes(&self) -> usize {
-        self.words.bytes()
-    }
-
-    fn as_words(&self) -> Option<&Words> {
-        Some(self)
-    }
-}
-
-/// Bit `j` of word `i` becomes bit `i` of word `j`, by exchanging the off-diagonal quarters of ever smaller squares.
-fn transpose(square: &mut [u64; 64]) {
-    #[inline(always)]
-    fn exchange<const HALF: usize>(square: &mut [u64; 64]) {
-        let lower_halves = u64::MAX / ((1 << HALF) + 1);
-        for first in (0..64).step_by(2 * HALF) {
-            for at in first..first + HALF {
-                let differing = ((square[at] >> HALF) ^ square[at + HALF]) & lower_halves;
-                (square[at], square[at + HALF]) = (square[at] ^ (differing << HALF), square[at + HALF] ^ differing);
-            }
-        }
-    }
-    [exchange::<32>, exchange::<16>, exchange::<8>, exchange::<4>, exchange::<2>, exchange::<1>]
-        .iter()
-        .for_each(|step| step(square));
 }

@@ -7,6 +7,7 @@ mod multi_index;
 mod searcher;
 mod sweep;
 mod tokens;
+mod words;
 
 use std::ops::Range;
 
@@ -30,7 +31,7 @@ use crate::tuned::bit_slices::Page;
 /// assert_eq!(index.knn(0b0111, 2)?.distances(), [1.0, 2.0]);
 /// # Ok::<(), nearwise::Error>(())
 /// ```
-pub type Bits = SetSpace<codes::Words>;
+pub type Bits = SetSpace<words::Words>;
 
 /// Sets of tokens under the Jaccard distance.
 ///
@@ -77,7 +78,7 @@ pub trait Members: Batch + Sized + 'static {
     fn identity(&self, row: Row) -> &[u8];
     fn bytes(&self) -> usize;
 
-    fn as_words(&self) -> Option<&codes::Words> {
+    fn as_words(&self) -> Option<&words::Words> {
         None
     }
 }

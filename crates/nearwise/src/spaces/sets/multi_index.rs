@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::codes::Words;
+use super::words::Words;
 use crate::error::Result;
 use crate::kernel::{SetBits, dispatch, low_bits, prefetch};
 use crate::search::{Batch, Collector, Context};

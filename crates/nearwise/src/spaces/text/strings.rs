@@ -48,7 +48,8 @@ impl Strings {
         self.text.len() + size_of_val(&*self.starts)
     }
 
-    pub(crate) fn flaws(&self) -> &[Flaw] {
+    /// The rows that hold no string, in order.
+    pub fn flaws(&self) -> &[Flaw] {
         &self.flaws
     }
 

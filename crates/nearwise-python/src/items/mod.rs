@@ -1,8 +1,12 @@
 //! From Python's objects to items. `nearwise._items` has already brought them to one form for each kind.
 
+mod peptides;
+mod sets;
+
 use nearwise::any::{Items, Kind};
 use nearwise::{Flaw, Matrix, Places, Real, Strings};
 use numpy::{Element, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods};
+pub use peptides::{Pssm, Windows};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString, PyTuple};
 
@@ -13,6 +17,9 @@ pub fn items(kind: Kind, given: &Bound<PyAny>) -> PyResult<Items> {
         Kind::Text => strings(given.cast()?).map(Items::Text),
         Kind::Vectors => matrix(given).map(Items::Vectors),
         Kind::Places => places(given).map(Items::Places),
+        Kind::Bits => sets::codes(given).map(Items::Bits),
+        Kind::Sets => sets::token_sets(given.cast()?).map(Items::Sets),
+        Kind::Peptides | Kind::Pssms => peptides::peptides(given),
     }
 }
 
