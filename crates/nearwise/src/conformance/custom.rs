@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+use super::joins::JoinTrial;
 use super::{Trial, classic_methods};
 use crate::any::{Object, Queries};
 use crate::{Builder, Custom, Method, Number};
@@ -90,6 +91,23 @@ fn check(methods: &[Method], adapt: fn(Custom<Object>, Distance) -> Custom<Objec
 #[test]
 fn classic() {
     check(&classic_methods(), |space, _| space);
+}
+
+#[test]
+fn joins() {
+    let methods = [vec![Method::auto(), Method::scan()], classic_methods()].concat();
+    for (at, &(name, count, side, distance, directed)) in CASES.iter().enumerate() {
+        let items = objects(&points(count, side, &mut Rng::with_seed(at as u64)));
+        let build = |method: &Method| {
+            let space = Custom::metric(items.clone(), move |a, b| distance(point(a), point(b)));
+            let builder = Builder::new().method(method.clone()).threads(1 + at % 2);
+            builder.build(if directed { space.assume_quasimetric() } else { space }).unwrap().into()
+        };
+        let trial = JoinTrial::new(&build(&Method::scan()));
+        for (turn, method) in (0..).zip(&methods).filter(|(turn, _)| *turn < 2 || (turn + at) % 5 == 0) {
+            trial.check(&build(method), turn + 31 * at, &format!("{name}, {}", method.name()));
+        }
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! A space supplies a [`Case`], and a method joins with one line in that space's `conforms!`.
 
 pub mod custom;
+pub mod joins;
 pub mod text;
 mod vectors;
 
@@ -32,6 +33,10 @@ macro_rules! conforms {
         #[test]
         fn classic() {
             $crate::conformance::check_classic(&$cases);
+        }
+        #[test]
+        fn joins() {
+            $crate::conformance::joins::check_cases(&$cases, &[$($method),*]);
         }
         $(#[test]
         fn $name() {

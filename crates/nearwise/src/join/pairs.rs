@@ -1,12 +1,12 @@
 //! All the pairs at once.
 
-use super::part::{Link, Part};
+use super::part::Part;
 use super::parts;
 use super::searchable::Joinable;
 use super::sorter::Sorter;
 use super::terms::Terms;
 use crate::error::{Error, Result};
-use crate::search::{Allowance, Context, Watcher};
+use crate::search::{Allowance, Context, Link, Watcher};
 use crate::store::Row;
 
 /// Two positions and a distance, as returned.
@@ -41,10 +41,8 @@ impl Pairs {
     }
 }
 
-/// Without a limit, the pairs and their sorting may take half the memory.
 pub fn all(index: &dyn Joinable, terms: &Terms, limit: Option<usize>, watcher: Option<Watcher>) -> Result<Pairs> {
-    let pair_bytes = PAIR_BYTES + if limit.is_none() { Sorter::PAIR_BYTES } else { 0 };
-    let allowance = || Allowance::new(limit).for_hits_of(pair_bytes);
+    let allowance = || Allowance::new(limit).for_hits_of(PAIR_BYTES);
     let attempt = |wary| {
         let join = Listing { sorter: Sorter::new(index.issued()), allowance: allowance(), wary };
         let cx = index.context(watcher, index.positions().items());
@@ -103,9 +101,12 @@ impl Listing {
         if self.wary {
             self.allowance.check_pace(part.progress.share_done())?;
         }
-        let firsts = |link: &Link| (positions.of(link.from)[0], positions.of(link.to)[0], link.distance);
-        self.sorter.extend(links.iter().map(firsts));
-        for link in links.iter().filter(|link| total > links.len() && size(link) > 1) {
+        let first = |row: Row| positions.of(row)[0];
+        self.sorter.add(links.len(), |at| (first(links[at].from), first(links[at].to), links[at].distance));
+        if total == links.len() {
+            return Ok(());
+        }
+        for link in links.iter().filter(|link| size(link) > 1) {
             let (ours, theirs) = (positions.of(link.from), positions.of(link.to));
             self.spread(ours[0], &theirs[1..], link.distance, part.cx)?;
             ours[1..].iter().try_for_each(|&one| self.spread(one, theirs, link.distance, part.cx))?;
@@ -114,7 +115,7 @@ impl Listing {
     }
 
     fn spread(&self, one: u32, others: &[u32], distance: f64, cx: &Context) -> Result<()> {
-        self.sorter.extend(others.iter().map(|&other| (one, other, distance)));
+        self.sorter.add(others.len(), |at| (one, others[at], distance));
         if others.len() > 64 { cx.poll() } else { Ok(()) }
     }
 }

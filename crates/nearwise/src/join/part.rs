@@ -6,13 +6,13 @@ use super::searchable::Searchable;
 use super::terms::Terms;
 use crate::error::Result;
 use crate::index::Symmetric;
-use crate::search::{Allowance, Collector, Context, Floor, Goal, Positions};
+use crate::search::{Allowance, Collector, Context, Floor, Goal, Link, Positions, Sink};
 use crate::store::Row;
 
 /// The rows that ask first, to show what is worth building for the rest.
 const PILOTS: usize = 32;
 /// A tile with more hits than this, and than there are rows, is cut up.
-const TILE_HITS: usize = 1 << 20;
+const TILE_HITS: usize = if cfg!(test) { 1 << 12 } else { 1 << 20 };
 
 /// Rows that are joined with each other.
 pub struct Part<'a> {
@@ -24,16 +24,8 @@ pub struct Part<'a> {
     pub progress: &'a Context<'a>,
 }
 
-/// Two different rows that are near each other.
-#[derive(Clone, Copy)]
-pub struct Link {
-    pub from: Row,
-    pub to: Row,
-    pub distance: f64,
-}
-
-/// Takes the links of a tile, and says whether it wants more.
-pub type Sink<'a> = &'a (dyn Fn(&[Link]) -> Result<bool> + Sync);
+/// Takes some links, and says whether it wants more.
+pub type Taker<'a> = &'a (dyn Fn(&[Link]) -> Result<bool> + Sync);
 
 /// Which rows a query looks at.
 #[derive(Clone, Copy)]
@@ -62,8 +54,20 @@ impl Part<'_> {
         self.positions.rows()
     }
 
-    /// Gives the sink every link once. Says whether it took them all.
-    pub fn links(&self, sink: Sink) -> Result<bool> {
+    /// Gives the taker every link once. Says whether it took them all.
+    pub fn links(&self, taker: Taker) -> Result<bool> {
+        let done = AtomicUsize::new(0);
+        let sink = &|links: &[Link], rows: usize| {
+            let items = |rows: usize| (rows as u64 * self.positions.items() as u64 / self.len().max(1) as u64) as usize;
+            let before = done.fetch_add(rows, Relaxed);
+            self.progress.advance(items(before + rows) - items(before));
+            taker(links)
+        };
+        if self.terms.symmetric.is_none()
+            && let Some(outcome) = self.rows.join(self.terms.radius, sink, self.cx)
+        {
+            return outcome;
+        }
         let wants_pilots = self.rows.expect(self.len() / 2, self.cx)?;
         let (order, all) = (self.rows.own_order(), 0..self.len() as Row);
         let (mut queries, mut places) = (order.map_or_else(|| all.collect(), Vec::from), vec![0; self.len()]);
@@ -82,10 +86,10 @@ impl Part<'_> {
         round.run(&queries)
     }
 
-    /// Gives the sink the links from each of `queries` to the open rows. `places` lists each row under its own number.
-    pub fn links_from(&self, queries: &[Row], open: &[bool], places: &Positions, sink: Sink) -> Result<bool> {
+    /// Gives the taker the links from each of `queries` to the open rows. `places` lists each row under its own number.
+    pub fn links_from(&self, queries: &[Row], open: &[bool], places: &Positions, taker: Taker) -> Result<bool> {
         self.rows.expect(queries.len(), self.cx)?;
-        Round::new(self, View::Open(open), places, None, sink).run(queries)
+        Round::new(self, View::Open(open), places, None, &|links, _| taker(links)).run(queries)
     }
 
     pub fn distance(&self, from: Row, to: Row) -> Result<f64> {
@@ -118,13 +122,7 @@ impl<'a> Round<'a> {
                         continue;
                     }
                     self.list(tile, collectors, links)?;
-                    if !(self.sink)(links)? {
-                        self.wanted.store(false, Relaxed);
-                    }
-                    if !matches!(self.view, View::Open(_)) {
-                        let items = tile.iter().map(|&row| self.part.positions.of(row).len());
-                        self.part.progress.advance(items.sum());
-                    }
+                    self.wanted.fetch_and((self.sink)(links, tile.len())?, Relaxed);
                     cx.poll()?;
                     rest = later;
                 }

@@ -4,7 +4,7 @@ use crate::classic::{self, Scan};
 use crate::error::Result;
 use crate::index::{EachItem, Found, Index, Request};
 use crate::search::{
-    Axioms, Collector, Context, Geometry, Method, Positions, Searcher, Space, Trust, Tuned, Watcher, Wish,
+    Axioms, Collector, Context, Geometry, Method, Positions, Searcher, Sink, Space, Trust, Tuned, Watcher, Wish,
 };
 use crate::store::Row;
 
@@ -18,6 +18,7 @@ pub trait Searchable: Sync {
     fn distance(&self, from: Row, to: Row, cx: &Context) -> Result<f64>;
 
     /// These are the [`Searcher`]'s.
+    fn join(&self, radius: f64, sink: Sink, cx: &Context) -> Option<Result<bool>>;
     fn tile_size(&self) -> usize;
     fn own_order(&self) -> Option<&[Row]>;
     fn expect(&self, queries: usize, cx: &Context) -> Result<bool>;
@@ -72,6 +73,11 @@ impl<T: Structured> Searchable for T {
     fn distance(&self, from: Row, to: Row, cx: &Context) -> Result<f64> {
         let (space, _) = self.parts();
         Ok(space.probe(&space.as_queries(&[from]), 0, cx).evaluate(to)?.reported)
+    }
+
+    fn join(&self, radius: f64, sink: Sink, cx: &Context) -> Option<Result<bool>> {
+        let (space, searcher) = self.parts();
+        searcher.join(space, radius, sink, cx)
     }
 
     fn tile_size(&self) -> usize {

@@ -1,114 +1,133 @@
-//! Putting pairs, which threads find in any order, in order of position.
+//! Putting pairs, which threads find in any order, in order of position, in no more memory than the answer takes.
 //!
-//! They are dealt into ranges of their first position while they are still in cache. Each range is then sorted by its
-//! digits, on its own.
+//! They are dealt into ranges of their first position, one column at a time, so that the answer's third column is
+//! room enough. Each range is then sorted by its digits, in cache.
 
 use std::sync::Mutex;
-
-use zerocopy::FromZeros;
 
 use super::Pairs;
 use crate::error::Result;
 use crate::search::Context;
-use crate::store::{group_by_key, split_by_sizes, zeroed};
+use crate::store::split_by_sizes;
 
-const RANGE_BITS: u32 = 8;
+const RANGES: usize = 256;
 const DIGIT_BITS: u32 = 11;
-/// The pairs that are dealt together.
-const RUN: usize = 1 << 17;
-/// Fewer pairs are sorted by comparing them.
-const FEW: usize = 256;
+/// The pairs that one task deals.
+const RUN: usize = if cfg!(test) { 1 << 10 } else { 1 << 18 };
+/// A range of another size is sorted by comparing: digits would not repay their counters, or their second copy.
+const BY_DIGITS: std::ops::Range<usize> = 256..1 << 24;
 
-#[derive(Clone, Copy, FromZeros)]
-struct Pair {
-    /// The first position, above the bits of the second.
-    key: u64,
-    distance: f64,
-}
-
-struct Run {
-    /// Where each range begins, and one more.
-    starts: Vec<u32>,
-    pairs: Vec<Pair>,
-}
-
+/// A key is the first position, above the bits of the second. A distance is kept as its bits.
 pub struct Sorter {
     position_bits: u32,
     /// The bits of a key below those that name its range.
     low_bits: u32,
-    waiting: Mutex<Vec<Pair>>,
-    runs: Mutex<Vec<Run>>,
+    keys_and_distances: Mutex<(Vec<u64>, Vec<u64>)>,
 }
 
 impl Sorter {
-    /// What a pair takes until [`Self::finish`] ends, beside its place in the answer.
-    pub const PAIR_BYTES: usize = size_of::<Pair>();
-
     pub fn new(positions: usize) -> Self {
         let position_bits = positions.next_power_of_two().ilog2();
-        let low_bits = position_bits + position_bits.saturating_sub(RANGE_BITS);
-        Self { position_bits, low_bits, waiting: Mutex::default(), runs: Mutex::default() }
+        let low_bits = position_bits + position_bits.saturating_sub(RANGES.ilog2());
+        Self { position_bits, low_bits, keys_and_distances: Mutex::default() }
     }
 
-    /// The two positions of a pair may come in either order.
-    pub fn extend(&self, pairs: impl Iterator<Item = (u32, u32, f64)>) {
-        let key = |a: u32, b: u32| u64::from(a.min(b)) << self.position_bits | u64::from(a.max(b));
-        let mut waiting = self.waiting.lock().expect("adding pairs cannot panic");
-        waiting.extend(pairs.map(|(a, b, distance)| Pair { key: key(a, b), distance }));
-        if waiting.len() >= RUN {
-            let full = std::mem::replace(&mut *waiting, Vec::with_capacity(2 * RUN));
-            drop(waiting);
-            let run = self.deal(&full);
-            self.runs.lock().expect("adding a run cannot panic").push(run);
+    /// Adds `pair(at)` for each `at` below `count`. The two positions may come in either order.
+    #[inline]
+    pub fn add(&self, count: usize, pair: impl Fn(usize) -> (u32, u32, f64)) {
+        let (keys, distances) = &mut *self.keys_and_distances.lock().expect("adding pairs cannot panic");
+        let start = keys.len();
+        keys.resize(start + count, 0);
+        distances.resize(start + count, 0);
+        let (keys, distances) = (&mut keys[start..], &mut distances[start..]);
+        for at in 0..count {
+            let (a, b, distance) = pair(at);
+            keys[at] = u64::from(a.min(b)) << self.position_bits | u64::from(a.max(b));
+            distances[at] = distance.to_bits();
         }
     }
 
-    fn deal(&self, given: &[Pair]) -> Run {
-        let (mut starts, mut pairs) = (vec![0; (1 << RANGE_BITS) + 1], zeroed(given.len()));
-        let ranges = given.iter().map(|pair| (pair.key >> self.low_bits) as usize);
-        group_by_key(ranges, &mut starts, |at, slot| pairs[slot] = given[at]);
-        Run { starts, pairs }
-    }
-
     pub fn finish(self, cx: &Context) -> Result<Pairs> {
-        let last = self.deal(&self.waiting.lock().expect("adding pairs cannot panic"));
-        let mut runs = std::mem::take(&mut *self.runs.lock().expect("adding a run cannot panic"));
-        runs.push(last);
-        let shares = |range: usize| {
-            runs.iter().map(move |run| &run.pairs[run.starts[range] as usize..run.starts[range + 1] as usize])
-        };
-        let sizes = Vec::from_iter((0..1 << RANGE_BITS).map(|range| shares(range).map(<[Pair]>::len).sum::<usize>()));
-        let (total, sizes) = (sizes.iter().sum(), || sizes.iter().copied());
-        let mut all = Pairs { i: zeroed(total), j: zeroed(total), distances: zeroed(total) };
-        let positions = split_by_sizes(&mut all.i, sizes()).into_iter().zip(split_by_sizes(&mut all.j, sizes()));
-        let ranges = positions.zip(split_by_sizes(&mut all.distances, sizes())).enumerate();
-        let ranges = ranges.filter(|(_, (_, distances))| !distances.is_empty()).collect();
-        cx.for_each_with(ranges, <[Vec<Pair>; 2]>::default, |[pairs, spare], (range, ((i, j), distances))| {
-            pairs.clear();
-            shares(range).for_each(|share| pairs.extend_from_slice(share));
+        let (mut firsts, mut seconds) = std::mem::take(&mut *self.keys_and_distances.lock().expect("it is unshared"));
+        let counts = cx.map(firsts.chunks(RUN), |keys| {
+            let mut counts = [0; RANGES];
+            keys.iter().for_each(|&key| counts[self.range(key)] += 1);
+            Ok(counts)
+        })?;
+        let mut distances = vec![0; firsts.len()];
+        self.deal(&firsts, &counts, &seconds, &mut distances, cx)?;
+        self.deal(&firsts, &counts, &firsts, &mut seconds, cx)?;
+
+        let sizes =
+            || (0..RANGES).map(|range| counts.iter().map(|counts| counts[range]).sum()).filter(|&size| size > 0);
+        let ranges = split_by_sizes(&mut firsts, sizes()).into_iter().zip(split_by_sizes(&mut seconds, sizes()));
+        let ranges = ranges.zip(split_by_sizes(&mut distances, sizes())).collect();
+        cx.for_each_with(ranges, <[Vec<_>; 2]>::default, |[pairs, spare], ((firsts, seconds), distances)| {
+            pairs.resize(firsts.len(), (0, 0));
+            for at in 0..pairs.len() {
+                pairs[at] = (seconds[at], distances[at]);
+            }
             self.sort(pairs, spare, cx)?;
-            for (((pair, i), j), distance) in pairs.iter().zip(i).zip(j).zip(distances) {
-                let first = pair.key >> self.position_bits;
-                (*i, *j) = (first as usize, (pair.key ^ first << self.position_bits) as usize);
-                *distance = pair.distance;
+            for (at, &(key, distance)) in pairs.iter().enumerate() {
+                (firsts[at], distances[at]) = (key >> self.position_bits, distance);
+                seconds[at] = key & ((1 << self.position_bits) - 1);
             }
             Ok(())
         })?;
-        Ok(all)
+        let positions = |column: Vec<u64>| column.into_iter().map(|position| position as usize).collect();
+        let distances = distances.into_iter().map(f64::from_bits).collect();
+        Ok(Pairs { i: positions(firsts), j: positions(seconds), distances })
     }
 
-    fn sort(&self, pairs: &mut Vec<Pair>, spare: &mut Vec<Pair>, cx: &Context) -> Result<()> {
-        if pairs.len() < FEW || pairs.len() > u32::MAX as usize {
-            pairs.sort_unstable_by_key(|pair| pair.key);
+    #[inline(always)]
+    fn range(&self, key: u64) -> usize {
+        (key >> self.low_bits) as usize % RANGES
+    }
+
+    /// Lays `values` out by the ranges of their keys. `counts` has the sizes of those in each run.
+    fn deal(
+        &self,
+        keys: &[u64],
+        counts: &[[usize; RANGES]],
+        values: &[u64],
+        out: &mut [u64],
+        cx: &Context,
+    ) -> Result<()> {
+        let sizes = (0..RANGES).flat_map(|range| counts.iter().map(move |counts| counts[range]));
+        let mut shares = Vec::from_iter(counts.iter().map(|_| Vec::with_capacity(RANGES)));
+        for (at, share) in split_by_sizes(out, sizes).into_iter().enumerate() {
+            shares[at % counts.len()].push(share.iter_mut());
+        }
+        cx.for_each(keys.chunks(RUN).zip(values.chunks(RUN)).zip(shares).collect(), |((keys, values), mut shares)| {
+            for at in 0..keys.len() {
+                *shares[self.range(keys[at])].next().expect("the keys were counted") = values[at];
+            }
+            Ok(())
+        })
+    }
+
+    fn sort(&self, pairs: &mut Vec<(u64, u64)>, spare: &mut Vec<(u64, u64)>, cx: &Context) -> Result<()> {
+        if !BY_DIGITS.contains(&pairs.len()) {
+            pairs.sort_unstable_by_key(|pair| pair.0);
             return Ok(());
         }
         let passes = self.low_bits.div_ceil(DIGIT_BITS);
         let bits = self.low_bits.div_ceil(passes);
-        spare.resize(pairs.len(), Pair::new_zeroed());
+        spare.resize(pairs.len(), (0, 0));
         for pass in 0..passes {
-            let (given, sorted) = (&pairs[..], &mut spare[..]);
-            let digits = given.iter().map(|pair| (pair.key >> (pass * bits)) as usize & ((1 << bits) - 1));
-            group_by_key(digits, &mut vec![0; 1 << bits], |at, slot| sorted[slot] = given[at]);
+            let digit = |key: u64| (key >> (pass * bits)) as usize & ((1 << bits) - 1) & ((1 << DIGIT_BITS) - 1);
+            let (mut slots, mut total, sorted) = ([0u32; 1 << DIGIT_BITS], 0, &mut spare[..]);
+            for pair in &*pairs {
+                slots[digit(pair.0)] += 1;
+            }
+            for slot in &mut slots[..1 << bits] {
+                (*slot, total) = (total, total + *slot);
+            }
+            for pair in &*pairs {
+                let slot = &mut slots[digit(pair.0)];
+                sorted[*slot as usize] = *pair;
+                *slot += 1;
+            }
             std::mem::swap(pairs, spare);
             cx.poll()?;
         }

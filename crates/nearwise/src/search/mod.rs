@@ -21,4 +21,4 @@ pub use method::{Kind, Method, PivotSelection};
 pub use positions::Positions;
 pub use similarity::Similarity;
 pub use threads::all_cores;
-pub use traits::{Batch, Evaluation, Geometry, Plan, Probe, Searcher, Space, Structure, Tuned, Wish};
+pub use traits::{Batch, Evaluation, Geometry, Link, Plan, Probe, Searcher, Sink, Space, Structure, Tuned, Wish};

@@ -129,6 +129,12 @@ pub trait Searcher<S: Space>: Send + Sync {
     /// lets them share loads.
     fn search(&self, space: &S, queries: &S::Queries, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()>;
 
+    /// Gives the sink every pair of rows within the radius, once, if the structure knows a better way than to let each
+    /// row ask. Says whether the sink took them all.
+    fn join(&self, _space: &S, _radius: f64, _sink: Sink, _cx: &Context) -> Option<Result<bool>> {
+        None
+    }
+
     /// What is built so far.
     fn structures(&self) -> Vec<Structure>;
 
@@ -167,6 +173,17 @@ pub trait Searcher<S: Space>: Send + Sync {
         Ok(())
     }
 }
+
+/// Two different rows that are near each other.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub from: Row,
+    pub to: Row,
+    pub distance: f64,
+}
+
+/// Takes some links, and the number of rows that are done with them. Says whether it wants more.
+pub type Sink<'a> = &'a (dyn Fn(&[Link], usize) -> Result<bool> + Sync);
 
 /// What the user asked of a build.
 #[derive(Clone, Debug, Default)]

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use super::Turns;
 use crate::error::Result;
-use crate::join::part::{Link, Part, Sink};
-use crate::search::Positions;
+use crate::join::part::{Part, Taker};
+use crate::search::{Link, Positions};
 use crate::store::Row;
 
 /// The links that may be held: so many for each row, within these bounds, but at least one for each.
@@ -31,7 +31,7 @@ pub fn heads(part: &Part, turns: &Turns) -> Result<Vec<u32>> {
     let mut leading = Leading { turns, heads: (0..rows as u32).collect(), open: vec![true; rows], most_links };
     // Waves never measure from an item that is taken, which spares calls.
     if !part.terms.is_costly
-        && let Some(links) = leading.gather(false, |sink| part.links(sink))?
+        && let Some(links) = leading.gather(false, |taker| part.links(taker))?
     {
         leading.follow(&links);
     } else {
@@ -43,7 +43,7 @@ pub fn heads(part: &Part, turns: &Turns) -> Result<Vec<u32>> {
 impl Leading<'_> {
     /// The links of a search in order, each as the earlier turn above the later; `None` if there are too many.
     /// Where they come `from_both` ends, that from the earlier counts.
-    fn gather(&self, from_both: bool, search: impl FnOnce(Sink) -> Result<bool>) -> Result<Option<Vec<u64>>> {
+    fn gather(&self, from_both: bool, search: impl FnOnce(Taker) -> Result<bool>) -> Result<Option<Vec<u64>>> {
         let key = |link: &Link| {
             let (a, b) = (self.turns.of[link.from as usize], self.turns.of[link.to as usize]);
             (a < b || !from_both).then_some(u64::from(a.min(b)) << 32 | u64::from(a.max(b)))
@@ -82,7 +82,7 @@ impl Leading<'_> {
             let Some(&last) = wave.last() else { return Ok(()) };
             let mut queries = Vec::from_iter(wave.iter().map(|&turn| rows[turn]));
             queries.sort_unstable();
-            let Some(links) = self.gather(true, |sink| part.links_from(&queries, &self.open, &places, sink))? else {
+            let Some(links) = self.gather(true, |taker| part.links_from(&queries, &self.open, &places, taker))? else {
                 width = wave.len().div_ceil(4);
                 continue;
             };

@@ -2,6 +2,7 @@
 
 mod features;
 mod fold;
+mod halves;
 mod lengths;
 mod metric;
 mod pieces;

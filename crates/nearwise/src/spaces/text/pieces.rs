@@ -285,7 +285,7 @@ fn set_of(symbols: &[u8]) -> u32 {
 
 /// The bin of the first `length` bytes of `padded`. The hash is fixed, so that tables can be saved.
 #[inline(always)]
-fn bin_of(padded: &[u8], length: usize, bins: usize) -> u32 {
+pub fn bin_of(padded: &[u8], length: usize, bins: usize) -> u32 {
     let word = |at: usize| u64::from_le_bytes(*padded[at..].first_chunk().expect("strings are padded"));
     let mix = |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let whole = (0..length / 8).fold(0, |hash, at| mix(hash, word(8 * at)));

@@ -1,16 +1,16 @@
 //! Which structure answers a text query, and when each is built.
 
-use super::Text;
 use super::features::Features;
 use super::lengths::Lengths;
 use super::pieces::Pieces;
 use super::sweep::{Seeker, Sweep};
 use super::symbols::Symbols;
 use super::verifier::Verifier;
+use super::{Text, halves};
 use crate::classic::Scan;
 use crate::error::Result;
 use crate::kernel::edits::LANE_LENGTH;
-use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Space, Structure, Tuned, Wish};
+use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Sink, Space, Structure, Tuned, Wish};
 use crate::store::group_by_key;
 
 /// The greatest radius, in edits, that gets pigeonhole tables.
@@ -140,6 +140,11 @@ impl Searcher<Text> for TextSearcher {
             self.features.charge(seekers.iter().map(|seeker| seeker.work).sum());
         }
         Ok(())
+    }
+
+    fn join(&self, text: &Text, radius: f64, sink: Sink, cx: &Context) -> Option<Result<bool>> {
+        let suits = self.kind != Kind::BitSlices && halves::suits(text.metric, radius);
+        suits.then(|| halves::join(text, &self.lengths, sink, cx))
     }
 
     fn structures(&self) -> Vec<Structure> {

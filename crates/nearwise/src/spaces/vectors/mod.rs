@@ -149,7 +149,7 @@ impl Space for Vectors {
     }
 
     fn as_queries(&self, rows: &[Row]) -> Rows {
-        crate::search::Batch::pick(&self.items, rows)
+        self.items.pick(rows)
     }
 
     fn identity(&self, row: Row) -> [&[u8]; 2] {
