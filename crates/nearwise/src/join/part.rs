@@ -158,7 +158,9 @@ impl<'a> Round<'a> {
             let row = |place: u32| self.order.map_or(place, |order| order[place as usize]);
             let hits = found.hits().iter().map(|hit| Link { from, to: row(hit.position()), distance: hit.distance() });
             let Some(symmetric) = terms.symmetric else {
-                links.extend(hits);
+                for link in hits {
+                    links.push(link);
+                }
                 continue;
             };
             for Link { to, distance: there, .. } in hits {

@@ -14,6 +14,10 @@ const RANGES: usize = 256;
 const DIGIT_BITS: u32 = 11;
 /// The pairs that one task deals.
 const RUN: usize = if cfg!(test) { 1 << 10 } else { 1 << 18 };
+/// Past the first size a column leaps to the second, which allocators map on its own. Such a one grows without being
+/// copied, and costs only what is written.
+const GROWN: usize = 1 << 14;
+const MAPPED: usize = 5 << 20;
 /// A range of another size is sorted by comparing: digits would not repay their counters, or their second copy.
 const BY_DIGITS: std::ops::Range<usize> = 256..1 << 24;
 
@@ -36,22 +40,22 @@ impl Sorter {
     #[inline]
     pub fn add(&self, count: usize, pair: impl Fn(usize) -> (u32, u32, f64)) {
         let (keys, distances) = &mut *self.keys_and_distances.lock().expect("adding pairs cannot panic");
-        let start = keys.len();
-        keys.resize(start + count, 0);
-        distances.resize(start + count, 0);
-        let (keys, distances) = (&mut keys[start..], &mut distances[start..]);
+        if keys.capacity() < keys.len() + count && keys.len() + count > GROWN {
+            [&mut *keys, &mut *distances].into_iter().for_each(|column| column.reserve(count.max(MAPPED)));
+        }
         for at in 0..count {
             let (a, b, distance) = pair(at);
-            keys[at] = u64::from(a.min(b)) << self.position_bits | u64::from(a.max(b));
-            distances[at] = distance.to_bits();
+            keys.push(u64::from(a.min(b)) << self.position_bits | u64::from(a.max(b)));
+            distances.push(distance.to_bits());
         }
     }
 
     pub fn finish(self, cx: &Context) -> Result<Pairs> {
         let (mut firsts, mut seconds) = std::mem::take(&mut *self.keys_and_distances.lock().expect("it is unshared"));
+        [&mut firsts, &mut seconds].into_iter().for_each(Vec::shrink_to_fit);
         let counts = cx.map(firsts.chunks(RUN), |keys| {
             let mut counts = [0; RANGES];
-            keys.iter().for_each(|&key| counts[self.range(key)] += 1);
+            keys.iter().for_each(|&key| counts[(key >> self.low_bits) as usize % RANGES] += 1);
             Ok(counts)
         })?;
         let mut distances = vec![0; firsts.len()];
@@ -64,24 +68,22 @@ impl Sorter {
         let ranges = ranges.zip(split_by_sizes(&mut distances, sizes())).collect();
         cx.for_each_with(ranges, <[Vec<_>; 2]>::default, |[pairs, spare], ((firsts, seconds), distances)| {
             pairs.resize(firsts.len(), (0, 0));
-            for at in 0..pairs.len() {
-                pairs[at] = (seconds[at], distances[at]);
+            let (filled, keys, values) = (&mut pairs[..], &seconds[..firsts.len()], &distances[..firsts.len()]);
+            for at in 0..keys.len() {
+                filled[at] = (keys[at], values[at]);
             }
             self.sort(pairs, spare, cx)?;
-            for (at, &(key, distance)) in pairs.iter().enumerate() {
-                (firsts[at], distances[at]) = (key >> self.position_bits, distance);
-                seconds[at] = key & ((1 << self.position_bits) - 1);
+            let (seconds, distances) = (&mut seconds[..firsts.len()], &mut distances[..firsts.len()]);
+            let (pairs, bits) = (&pairs[..firsts.len()], self.position_bits);
+            for at in 0..pairs.len() {
+                let (key, distance) = pairs[at];
+                (firsts[at], seconds[at], distances[at]) = (key >> bits, key & ((1 << bits) - 1), distance);
             }
             Ok(())
         })?;
         let positions = |column: Vec<u64>| column.into_iter().map(|position| position as usize).collect();
         let distances = distances.into_iter().map(f64::from_bits).collect();
         Ok(Pairs { i: positions(firsts), j: positions(seconds), distances })
-    }
-
-    #[inline(always)]
-    fn range(&self, key: u64) -> usize {
-        (key >> self.low_bits) as usize % RANGES
     }
 
     /// Lays `values` out by the ranges of their keys. `counts` has the sizes of those in each run.
@@ -99,8 +101,9 @@ impl Sorter {
             shares[at % counts.len()].push(share.iter_mut());
         }
         cx.for_each(keys.chunks(RUN).zip(values.chunks(RUN)).zip(shares).collect(), |((keys, values), mut shares)| {
+            let (shares, shift) = (&mut shares[..RANGES], self.low_bits);
             for at in 0..keys.len() {
-                *shares[self.range(keys[at])].next().expect("the keys were counted") = values[at];
+                *shares[(keys[at] >> shift) as usize % RANGES].next().expect("the keys were counted") = values[at];
             }
             Ok(())
         })

@@ -23,6 +23,10 @@ const LARGE: usize = if cfg!(test) { 12 } else { 384 };
 /// The candidates that are checked together.
 const BATCH: usize = 1 << 12;
 
+/// The bits of a word that tell apart the strings which share a bin by chance, and the bit that marks a long one.
+const TAG: u64 = 0x7fff << 48;
+const LONG: u64 = 1 << 63;
+
 pub fn suits(metric: TextMetric, radius: f64) -> bool {
     matches!(metric, TextMetric::Levenshtein | TextMetric::Indel | TextMetric::Mismatches) && radius.floor() == 1.0
 }
@@ -36,9 +40,8 @@ pub fn join(text: &Text, lengths: &Lengths, sink: Sink, cx: &Context) -> Result<
         let longer = lengths.0.get(at + 1).filter(|next| next.length() == bucket.length() + 1);
         let longer = longer.filter(|_| text.metric != TextMetric::Mismatches);
         let (short, shorter_end) = (bucket.items(&text.symbols), bucket.rows().end);
-        let long = longer.map_or(short, |longer| longer.items(&text.symbols));
-        let (candidates, links) = Default::default();
-        let mut join = Join { text, short, long, shorter_end, sink, wanted: &wanted, cx, candidates, links };
+        let (candidates, links) = (Vec::new(), Vec::new());
+        let mut join = Join { text, short, shorter_end, sink, wanted: &wanted, cx, candidates, listed: 0, links };
         let rows = Vec::from_iter(bucket.rows().start..longer.unwrap_or(&bucket).rows().end);
         join.half(&rows, 0..short.length + 1, side, bins)?;
         wanted.fetch_and(sink(&[], (bucket.rows().len() + side) / 2)?, Relaxed);
@@ -51,13 +54,14 @@ pub fn join(text: &Text, lengths: &Lengths, sink: Sink, cx: &Context) -> Result<
 struct Join<'a> {
     text: &'a Text,
     short: Rows<'a>,
-    long: Rows<'a>,
-    /// The rows from here on are the long ones.
+    /// The rows from here on are the long ones, whose bytes follow.
     shorter_end: Row,
     sink: Sink<'a>,
     wanted: &'a AtomicBool,
     cx: &'a Context<'a>,
-    candidates: Vec<(Row, Row)>,
+    /// A row, a place in the bins, and which of the eight rows from there. The first `listed` count.
+    candidates: Vec<(Row, u32, u8)>,
+    listed: usize,
     links: Vec<Link>,
 }
 
@@ -67,7 +71,7 @@ struct Bins {
     of: Vec<u32>,
     starts: Vec<u32>,
     rows: Vec<Row>,
-    /// Each row's bytes from where the edit may begin. Padded.
+    /// Six of each row's bytes from where the edit may begin, then [`TAG`] and [`LONG`]. Padded.
     words: Vec<u64>,
     /// The bins in which some string has another to meet.
     busy: Vec<u32>,
@@ -77,9 +81,9 @@ impl<'a> Join<'a> {
     /// A row's bytes and what follows them, and by how much it is longer.
     #[inline(always)]
     fn string(&self, row: Row) -> (&'a [u8], usize) {
-        let is_long = row >= self.shorter_end;
-        let items = if is_long { &self.long } else { &self.short };
-        (&items.bytes[items.start(row)..], is_long.into())
+        let before =
+            (row - self.short.first) as usize * self.short.length + row.saturating_sub(self.shorter_end) as usize;
+        (&self.short.bytes[before..], (row >= self.shorter_end).into())
     }
 
     /// Finds the pairs whose first difference lies in one half of `places`. The rows agree outside those.
@@ -92,10 +96,11 @@ impl<'a> Join<'a> {
         }
         self.sort(rows, shared, side == 0, places.start, bins);
         let Bins { starts, rows, words, busy, .. } = bins;
-        let mask = low_bits(8 * (places.end.min(self.short.length) - places.start).min(7));
+        let mask = low_bits(8 * (places.end.min(self.short.length) - places.start).min(5));
         let span = |bin: u32| starts[bin as usize] as usize..starts[bin as usize + 1] as usize;
         let is_large = |bin: &mut u32| span(*bin).len() > LARGE && places.len() > 1;
         let large = Vec::from_iter(busy.extract_if(.., is_large));
+        self.candidates.resize(self.candidates.len().max(BATCH + rows.len().div_ceil(8)), (0, 0, 0));
         dispatch!(self.cx.level, simd => {
             for &bin in &*busy {
                 let bin = span(bin);
@@ -103,13 +108,13 @@ impl<'a> Join<'a> {
                     if rows[at] >= self.shorter_end {
                         break;
                     }
-                    self.compare(simd, &rows[at..bin.end], &words[at..], mask);
-                    if self.candidates.len() >= BATCH && !self.check(&places)? {
+                    self.compare(simd, (rows, words), at..bin.end, mask);
+                    if self.listed >= BATCH && !self.check(rows, &places)? {
                         return Ok(());
                     }
                 }
             }
-            self.check(&places).map(drop)
+            self.check(rows, &places).map(drop)
         })?;
         let inner = &mut Bins::default();
         large
@@ -141,52 +146,59 @@ impl<'a> Join<'a> {
         for at in (0..count).rev() {
             let slot = &mut starts[of[at] as usize];
             *slot -= 1;
-            (rows[*slot as usize], words[*slot as usize]) = (given[at], word(self.string(given[at]).0, first));
+            let (string, shift) = self.string(given[at]);
+            let tag = word(string, shared.start + shift * usize::from(behind)) & low_bits(8 * shared.len().min(8));
+            rows[*slot as usize] = given[at];
+            words[*slot as usize] = word(string, first) & low_bits(48)
+                | tag.wrapping_mul(0xd6e8_feb8_6659_fd93) >> 1 & TAG
+                | (shift as u64 * LONG);
         }
     }
 
-    /// Lists the first row with those others whose word equals its own behind the first difference, shifted or not.
+    /// Lists the first row with those others whose word equals its own behind the first difference: in place, or for
+    /// a long one shifted.
     #[inline(always)]
-    fn compare<S: Simd>(&mut self, simd: S, rows: &[Row], words: &[u64], mask: u64) {
-        let (own, zero) = (words[0], u64x8::splat(simd, 0));
-        let mut at = 1;
-        while at < rows.len() {
+    fn compare<S: Simd>(&mut self, simd: S, (rows, words): (&[Row], &[u64]), bin: Range<usize>, mask: u64) {
+        let (own, zero) = (words[bin.start], u64x8::splat(simd, 0));
+        let mut at = bin.start + 1;
+        while at < bin.end {
             let theirs = u64x8::from_slice(simd, &words[at..][..8]);
             let (level, shifted) = ((theirs ^ own) & mask, ((theirs >> 8) ^ own) & mask);
             let behind = level | (zero - level);
-            let near = (level & (behind << 8)).simd_eq(0) | (shifted & behind).simd_eq(0);
-            for lane in SetBits(near.to_bitmask() & low_bits(rows.len() - at) & 0xff) {
-                self.candidates.push((rows[0], rows[at + lane]));
-            }
+            let left = theirs.simd_ge(LONG).select(shifted & behind, level & (behind << 8));
+            let near = (left | ((theirs ^ own) & TAG)).simd_eq(0).to_bitmask() & low_bits((bin.end - at).min(8));
+            // Written in any case, as a branch would be a guess.
+            self.candidates[self.listed] = (rows[bin.start], at as u32, near as u8);
+            self.listed += usize::from(near != 0);
             at += 8;
         }
     }
 
     /// Gives the sink the candidates that are one edit apart, there. Says whether more are wanted.
-    fn check(&mut self, places: &Range<usize>) -> Result<bool> {
+    fn check(&mut self, rows: &[Row], places: &Range<usize>) -> Result<bool> {
         let (length, symbols) = (self.short.length, &self.text.symbols);
         let mut code_points = <[Vec<u32>; 2]>::default();
         self.links.clear();
-        for &(from, to) in &self.candidates {
-            let ((ours, _), (theirs, shift)) = (self.string(from), self.string(to));
-            let first = agreeing(ours, theirs, length);
-            let rest = (first + 1 - shift).min(length);
-            let mut edits = usize::from(first < length) | shift;
-            if !places.contains(&first)
-                || agreeing(&ours[rest..], &theirs[rest + shift..], length - rest) < length - rest
-            {
-                continue;
-            }
-            if !symbols.bytes_decide(from, symbols) {
-                symbols.code_points(from, &mut code_points[0]);
-                symbols.code_points(to, &mut code_points[1]);
-                edits = few_edits(&code_points[0], &code_points[1]);
-            }
-            if edits <= if self.text.metric == TextMetric::Indel { shift } else { 1 } {
-                self.links.push(Link { from, to, distance: edits as f64 });
+        for &(from, at, lanes) in &self.candidates[..std::mem::take(&mut self.listed)] {
+            let (ours, bytes_decide) = (self.string(from).0, symbols.bytes_decide(from, symbols));
+            for lane in SetBits(lanes.into()) {
+                let to = rows[at as usize + lane];
+                let (theirs, shift) = self.string(to);
+                let first = agreeing(ours, theirs, length);
+                let rest = (first + 1 - shift).min(length);
+                let rest_agrees = agreeing(&ours[rest..], &theirs[rest + shift..], length - rest) == length - rest;
+                let mut edits = usize::from(first < length) | shift;
+                if !bytes_decide && rest_agrees {
+                    symbols.code_points(from, &mut code_points[0]);
+                    symbols.code_points(to, &mut code_points[1]);
+                    edits = few_edits(&code_points[0], &code_points[1]);
+                }
+                let most = if self.text.metric == TextMetric::Indel { shift } else { 1 };
+                if rest_agrees & (places.start <= first) & (first < places.end) & (edits <= most) {
+                    self.links.push(Link { from, to, distance: edits as f64 });
+                }
             }
         }
-        self.candidates.clear();
         self.cx.poll()?;
         let wanted = (self.sink)(&self.links, 0)?;
         Ok(self.wanted.fetch_and(wanted, Relaxed) && wanted)
