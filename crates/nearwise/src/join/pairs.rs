@@ -101,7 +101,8 @@ impl Listing {
         if self.wary {
             self.allowance.check_pace(part.progress.share_done())?;
         }
-        let first = |row: Row| positions.of(row)[0];
+        let (entries, is_one_each) = (positions.entries(), positions.is_one_each());
+        let first = |row: Row| if is_one_each { entries[row as usize] } else { positions.of(row)[0] };
         self.sorter.add(links.len(), |at| (first(links[at].from), first(links[at].to), links[at].distance));
         if total == links.len() {
             return Ok(());

@@ -155,12 +155,12 @@ impl<'a> Round<'a> {
         let Part { rows, terms, cx, .. } = *self.part;
         links.clear();
         for (&from, found) in tile.iter().zip(found) {
-            let row = |place: u32| self.order.map_or(place, |order| order[place as usize]);
-            let hits = found.hits().iter().map(|hit| Link { from, to: row(hit.position()), distance: hit.distance() });
+            let order = self.order;
+            let row = move |place: u32| order.map_or(place, |order| order[place as usize]);
+            let hits =
+                found.hits().iter().map(move |hit| Link { from, to: row(hit.position()), distance: hit.distance() });
             let Some(symmetric) = terms.symmetric else {
-                for link in hits {
-                    links.push(link);
-                }
+                links.extend(hits);
                 continue;
             };
             for Link { to, distance: there, .. } in hits {

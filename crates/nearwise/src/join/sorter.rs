@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use super::Pairs;
 use crate::error::Result;
+use crate::kernel::{dispatch, prefetch};
 use crate::search::Context;
 use crate::store::split_by_sizes;
 
@@ -18,8 +19,8 @@ const RUN: usize = if cfg!(test) { 1 << 10 } else { 1 << 18 };
 /// copied, and costs only what is written.
 const GROWN: usize = 1 << 14;
 const MAPPED: usize = 5 << 20;
-/// A range of another size is sorted by comparing: digits would not repay their counters, or their second copy.
-const BY_DIGITS: std::ops::Range<usize> = 256..1 << 24;
+/// A range of another size is sorted by comparing: digits would not repay their counters, or overflow them.
+const BY_DIGITS: std::ops::Range<usize> = 128..1 << 31;
 
 /// A key is the first position, above the bits of the second. A distance is kept as its bits.
 pub struct Sorter {
@@ -43,11 +44,9 @@ impl Sorter {
         if keys.capacity() < keys.len() + count && keys.len() + count > GROWN {
             [&mut *keys, &mut *distances].into_iter().for_each(|column| column.reserve(count.max(MAPPED)));
         }
-        for at in 0..count {
-            let (a, b, distance) = pair(at);
-            keys.push(u64::from(a.min(b)) << self.position_bits | u64::from(a.max(b)));
-            distances.push(distance.to_bits());
-        }
+        let (bits, pairs) = (self.position_bits, || (0..count).map(&pair));
+        keys.extend(pairs().map(|(a, b, _)| u64::from(a.min(b)) << bits | u64::from(a.max(b))));
+        distances.extend(pairs().map(|(_, _, distance)| distance.to_bits()));
     }
 
     pub fn finish(self, cx: &Context) -> Result<Pairs> {
@@ -66,18 +65,18 @@ impl Sorter {
             || (0..RANGES).map(|range| counts.iter().map(|counts| counts[range]).sum()).filter(|&size| size > 0);
         let ranges = split_by_sizes(&mut firsts, sizes()).into_iter().zip(split_by_sizes(&mut seconds, sizes()));
         let ranges = ranges.zip(split_by_sizes(&mut distances, sizes())).collect();
-        cx.for_each_with(ranges, <[Vec<_>; 2]>::default, |[pairs, spare], ((firsts, seconds), distances)| {
-            pairs.resize(firsts.len(), (0, 0));
-            let (filled, keys, values) = (&mut pairs[..], &seconds[..firsts.len()], &distances[..firsts.len()]);
-            for at in 0..keys.len() {
-                filled[at] = (keys[at], values[at]);
+        cx.for_each_with(ranges, <[Vec<u64>; 2]>::default, |[tickets, spare], ((firsts, seconds), distances)| {
+            let (count, bits) = (firsts.len(), self.position_bits);
+            let (seconds, distances) = (&mut seconds[..count], &mut distances[..count]);
+            if BY_DIGITS.contains(&count) && self.low_bits + count.ilog2() < u64::BITS {
+                self.sort_by_digits(seconds, distances, tickets, spare);
+            } else {
+                let mut pairs = Vec::from_iter(seconds.iter().copied().zip(distances.iter().copied()));
+                pairs.sort_unstable_by_key(|pair| pair.0);
+                (0..count).for_each(|at| (seconds[at], distances[at]) = pairs[at]);
             }
-            self.sort(pairs, spare, cx)?;
-            let (seconds, distances) = (&mut seconds[..firsts.len()], &mut distances[..firsts.len()]);
-            let (pairs, bits) = (&pairs[..firsts.len()], self.position_bits);
-            for at in 0..pairs.len() {
-                let (key, distance) = pairs[at];
-                (firsts[at], seconds[at], distances[at]) = (key >> bits, key & ((1 << bits) - 1), distance);
+            for at in 0..count {
+                (firsts[at], seconds[at]) = (seconds[at] >> bits, seconds[at] & ((1 << bits) - 1));
             }
             Ok(())
         })?;
@@ -102,38 +101,44 @@ impl Sorter {
         }
         cx.for_each(keys.chunks(RUN).zip(values.chunks(RUN)).zip(shares).collect(), |((keys, values), mut shares)| {
             let (shares, shift) = (&mut shares[..RANGES], self.low_bits);
-            for at in 0..keys.len() {
-                *shares[(keys[at] >> shift) as usize % RANGES].next().expect("the keys were counted") = values[at];
-            }
+            dispatch!(cx.level, simd => for at in 0..keys.len() {
+                let share = &mut shares[(keys[at] >> shift) as usize % RANGES];
+                // So many streams are too many for the processor to foresee.
+                prefetch(simd, share.as_slice(), 16);
+                *share.next().expect("the keys were counted") = values[at];
+            });
             Ok(())
         })
     }
 
-    fn sort(&self, pairs: &mut Vec<(u64, u64)>, spare: &mut Vec<(u64, u64)>, cx: &Context) -> Result<()> {
-        if !BY_DIGITS.contains(&pairs.len()) {
-            pairs.sort_unstable_by_key(|pair| pair.0);
-            return Ok(());
+    /// Sorts one range. Only tickets move: a pair's place in the range, above the low bits of its key.
+    fn sort_by_digits(&self, keys: &mut [u64], distances: &mut [u64], tickets: &mut Vec<u64>, spare: &mut Vec<u64>) {
+        let (count, low_bits, passes) = (keys.len(), self.low_bits, self.low_bits.div_ceil(DIGIT_BITS));
+        let (low, bits) = ((1 << low_bits) - 1, low_bits.div_ceil(passes));
+        [&mut *tickets, &mut *spare].into_iter().for_each(|values| values.resize(count, 0));
+        let (mut tickets, mut spare, range) = (&mut tickets[..count], &mut spare[..count], keys[0] & !low);
+        for at in 0..count {
+            tickets[at] = (at as u64) << low_bits | keys[at] & low;
         }
-        let passes = self.low_bits.div_ceil(DIGIT_BITS);
-        let bits = self.low_bits.div_ceil(passes);
-        spare.resize(pairs.len(), (0, 0));
-        for pass in 0..passes {
-            let digit = |key: u64| (key >> (pass * bits)) as usize & ((1 << bits) - 1) & ((1 << DIGIT_BITS) - 1);
-            let (mut slots, mut total, sorted) = ([0u32; 1 << DIGIT_BITS], 0, &mut spare[..]);
-            for pair in &*pairs {
-                slots[digit(pair.0)] += 1;
+        for shift in (0..passes).map(|pass| pass * bits) {
+            let mask = (low >> shift) as usize & ((1 << bits) - 1) & ((1 << DIGIT_BITS) - 1);
+            let (mut slots, mut total) = ([0u32; 1 << DIGIT_BITS], 0);
+            for ticket in &*tickets {
+                slots[(ticket >> shift) as usize & mask] += 1;
             }
-            for slot in &mut slots[..1 << bits] {
+            for slot in &mut slots[..=mask] {
                 (*slot, total) = (total, total + *slot);
             }
-            for pair in &*pairs {
-                let slot = &mut slots[digit(pair.0)];
-                sorted[*slot as usize] = *pair;
+            for &ticket in &*tickets {
+                let slot = &mut slots[(ticket >> shift) as usize & mask];
+                spare[*slot as usize] = ticket;
                 *slot += 1;
             }
-            std::mem::swap(pairs, spare);
-            cx.poll()?;
+            std::mem::swap(&mut tickets, &mut spare);
         }
-        Ok(())
+        spare.copy_from_slice(distances);
+        for at in 0..count {
+            (keys[at], distances[at]) = (range | tickets[at] & low, spare[(tickets[at] >> low_bits) as usize]);
+        }
     }
 }
