@@ -5,6 +5,7 @@
 pub mod custom;
 mod fragments;
 mod sets;
+pub mod joins;
 pub mod text;
 mod vectors;
 
@@ -34,6 +35,10 @@ macro_rules! conforms {
         #[test]
         fn classic() {
             $crate::conformance::check_classic(&$cases);
+        }
+        #[test]
+        fn joins() {
+            $crate::conformance::joins::check_cases(&$cases, &[$($method),*]);
         }
         $(#[test]
         fn $name() {
