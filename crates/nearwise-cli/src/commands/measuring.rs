@@ -1,11 +1,12 @@
 //! The options that say how items are compared.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
-use nearwise::Fold;
 use nearwise::any::{Items, Kind, Metric, Options};
+use nearwise::{Fold, Substitution};
 
 use crate::terminal::note;
 use crate::usage;
@@ -13,10 +14,12 @@ use crate::usage;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Metric")]
 pub struct Measuring {
-    /// The distance [default: levenshtein, euclidean or haversine; with --min-similarity, normalized_levenshtein or
-    /// cosine]
+    /// The distance [default: the usual one for the data]
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Metric::names()))]
     metric: Option<String>,
+    /// A substitution matrix of one's own, in NCBI's format
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["metric", "fold", "p", "period"])]
+    matrix: Option<PathBuf>,
     /// What text comparisons ignore: case, accents, space, with commas between
     #[arg(long, value_name = "LIST")]
     fold: Vec<Fold>,
@@ -33,12 +36,17 @@ impl Measuring {
     pub fn kind(&self) -> Result<Option<Kind>> {
         Ok(match &self.metric {
             Some(name) => Some(self.named(name)?.kind()),
+            None if self.matrix.is_some() => Some(Kind::Peptides),
             None => (self.p.is_some() || self.period.is_some()).then_some(Kind::Vectors),
         })
     }
 
     /// The metric asked for, or else the usual one for the data, which standard error then names.
     pub fn metric(&self, items: &Items, by_similarity: bool) -> Result<Metric> {
+        if let Some(path) = &self.matrix {
+            let read = || anyhow::Ok(Substitution::from_text(&std::fs::read_to_string(path)?)?);
+            return Ok(Metric::Fragments(read().with_context(|| path.display().to_string())?.into()));
+        }
         self.named(self.metric.as_deref().unwrap_or_else(|| {
             let usual = match items {
                 Items::Text(_) if by_similarity => "normalized_levenshtein",
@@ -47,6 +55,10 @@ impl Measuring {
                 Items::Vectors(_) if by_similarity => "cosine",
                 Items::Vectors(_) => "euclidean",
                 Items::Places(_) => "haversine",
+                Items::Bits(codes) if by_similarity || codes.is_lowest_bit_first() => "tanimoto",
+                Items::Bits(_) => "hamming",
+                Items::Sets(_) => "jaccard",
+                Items::Peptides(_) | Items::Pssms(_) => "blosum62",
             };
             note(format!("using --metric {usual}"));
             usual

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use nearwise::any::{AnyIndex, Items, Metric, Queries};
+use nearwise::any::{AnyIndex, Items, Kind, Metric, Queries};
 use nearwise::{EachItem, Error, Flaw, Found, Request};
 
 use super::approximating::Approximating;
@@ -24,12 +24,13 @@ const BATCH_BYTES: usize = 256 << 20;
 
 /// Find the items of a file that are nearest to each query
 ///
-/// Prints query, rank, position, item and distance. A position is the item's row, counted from 0.
+/// Prints query, rank, position, item and distance, and for proteins sequence_id, offset and score.
+/// A position is the item's row, counted from 0.
 #[derive(clap::Args)]
 pub struct Search {
-    /// Lines, CSV, TSV, .npy or .fvecs, gzipped or not; - is standard input
+    /// Lines, CSV, TSV, .npy, .fvecs, FPS or FASTA, gzipped or not; - is standard input
     data: PathBuf,
-    /// Strings, vectors as 1.5,2,3 or places as lat,lon [default: each item of DATA, which leaves itself out]
+    /// Strings, codes, vectors as 1.5,2,3 or places as lat,lon [default: each item of DATA, which leaves itself out]
     #[arg(value_parser = unshield)]
     query: Vec<String>,
     /// Read the queries from a file, with the same options as DATA
@@ -44,6 +45,9 @@ pub struct Search {
     /// Find the items at or above this similarity
     #[arg(long, value_name = "SIMILARITY", group = "threshold", allow_negative_numbers = true)]
     min_similarity: Option<f64>,
+    /// Find the peptides that score at least this much
+    #[arg(long, value_name = "SCORE", group = "threshold", allow_negative_numbers = true)]
+    min_score: Option<f64>,
     /// Leave out the items exactly on the threshold
     #[arg(long, requires = "threshold")]
     strict: bool,
@@ -78,7 +82,7 @@ impl Search {
     pub fn run(&self) -> Result<()> {
         let inputs: Vec<_> = [Some(&*self.data), self.queries.as_deref()].into_iter().flatten().collect();
         let builder = self.indexing.builder()?;
-        let mut writer = self.writing.open(&["query", "rank", "position", "item", "distance"], &inputs)?;
+        let destination = self.writing.destination(&inputs)?;
 
         let (data, queries) =
             self.reading.read((&self.data, self.queries.as_deref()), &self.query, self.measuring.kind()?)?;
@@ -87,6 +91,10 @@ impl Search {
         let count = queries.as_ref().unwrap_or(&data).items.len();
         let (index, origin) = build(data, &metric, builder.expected_queries(count))?;
 
+        let mut header = vec!["query", "rank", "position", "item", "distance"];
+        header.extend(["sequence_id", "offset"].into_iter().filter(|_| origin.has_windows()));
+        header.extend((metric.kind() == Kind::Peptides).then_some("score"));
+        let mut writer = destination.begin(&header);
         let (given, asker) = queries.as_ref().map_or((None, &origin), |Input { items, origin }| (Some(items), origin));
         let tally = answer(&index, &request, (given, count), asker, |found, first| {
             write(found, first, (asker, &origin), index.is_integer(), &mut writer)
@@ -100,9 +108,10 @@ impl Search {
     }
 
     fn request(&self, metric: &Metric) -> Result<Request<'_>> {
-        let request = match (self.radius, self.min_similarity) {
-            (Some(radius), _) => Request::within(radius.under(metric)?),
-            (_, Some(similarity)) => Request::min_similarity(similarity),
+        let request = match (self.radius, self.min_similarity, self.min_score) {
+            (Some(radius), ..) => Request::within(radius.under(metric)?),
+            (_, Some(similarity), _) => Request::min_similarity(similarity),
+            (.., Some(score)) => Request::min_score(score),
             _ => Request::knn(DEFAULT_K),
         };
         let request = self.k.map(NonZero::get).into_iter().fold(request, Request::limit);
@@ -153,11 +162,16 @@ fn write(
     integer: bool,
     out: &mut Writer,
 ) -> Result<()> {
+    let mut cells = Vec::new();
     for query in 0..found.query_count() {
         let asked = asker.label(found.queries.as_ref().map_or(first + query, |own| own[query]));
         for (rank, hit) in (1..).zip(found.hits(query)) {
-            let distance = if integer { Cell::Integer(hit.distance as usize) } else { Cell::Real(hit.distance) };
-            out.row(&[asked, Cell::Integer(rank), Cell::Integer(hit.position), data.label(hit.position), distance])?;
+            let distance = Cell::distance(hit.distance, integer);
+            cells.clear();
+            cells.extend([asked, Cell::Integer(rank), Cell::Integer(hit.position), data.label(hit.position), distance]);
+            cells.extend(data.window(hit.position).into_iter().flatten());
+            cells.extend(found.top_scores.as_ref().map(|tops| Cell::Signed((tops[query] - hit.distance) as i64)));
+            out.row(&cells)?;
         }
     }
     Ok(())

@@ -11,6 +11,8 @@ pub enum Format {
     Tsv,
     Npy,
     Fvecs,
+    Fps,
+    Fasta,
 }
 
 impl Format {
@@ -22,6 +24,8 @@ impl Format {
             "tsv" | "tab" => Self::Tsv,
             "npy" => Self::Npy,
             "fvecs" => Self::Fvecs,
+            "fps" => Self::Fps,
+            "fasta" | "fa" | "faa" | "fas" | "pep" => Self::Fasta,
             _ => return None,
         })
     }
@@ -31,6 +35,6 @@ impl Format {
         if head.starts_with(b"PK\x03\x04") {
             bail!("a zip archive, such as .xlsx or .npz, cannot be read; save one table as CSV or one array as .npy");
         }
-        Ok(head.starts_with(b"\x93NUMPY").then_some(Self::Npy))
+        Ok(head.starts_with(b"\x93NUMPY").then_some(Self::Npy).or(head.starts_with(b"#FPS1").then_some(Self::Fps)))
     }
 }

@@ -5,16 +5,12 @@ use nearwise::any::Kind;
 use nearwise::{Flaw, Strings};
 
 use super::numbers::{Decimal, Numbers};
-use super::{Input, Origin, Shape, texts};
+use super::{Cells, Input, Origin, Shape};
 use crate::terminal::counted;
 
-pub fn read(rows: Strings, shape: Shape, trim: bool, mut origin: Origin) -> Result<Input> {
+pub fn read(rows: Strings, shape: &mut Shape, options: &Cells, mut origin: Origin) -> Result<Input> {
     let each = || (0..rows.len()).map(|row| rows.get(row));
     let (width, expected) = match shape.kind {
-        Kind::Text => {
-            let items = texts::items(each(), trim, &origin);
-            return Ok(Input { items, origin: origin.labelled(rows) });
-        }
         Kind::Places => {
             origin.columns = vec!["lat".into(), "lon".into()];
             (2, "a place is written lat,lon".into())
@@ -25,6 +21,7 @@ pub fn read(rows: Strings, shape: Shape, trim: bool, mut origin: Origin) -> Resu
             origin.columns = (1..=width).map(|number| number.to_string()).collect();
             (width, format!("the vectors have {width}"))
         }
+        _ => return Ok(Input { items: options.read(each(), shape, &origin)?, origin: origin.labelled(rows) }),
     };
     let mut numbers = Numbers::with_capacity(0, width);
     for cells in each().map(cells) {

@@ -1,16 +1,19 @@
 //! From files to items.
 //!
-//! An array is vectors already. Any other format becomes a list or a [`table::Table`], whose text is then read as the
+//! Arrays, FPS and FASTA say what they hold. Any other format becomes a list or a [`table::Table`], whose text is then read as the
 //! kind of item that the options ask for.
 
+mod cells;
 mod delimited;
 mod format;
+mod fps;
 mod fvecs;
 mod lines;
 mod list;
 mod npy;
 mod numbers;
 mod origin;
+mod proteins;
 mod source;
 mod table;
 mod texts;
@@ -19,6 +22,7 @@ use std::io::BufRead;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use cells::{Cells, Notation};
 use delimited::Dialect;
 use encoding_rs::{Encoding, UTF_8};
 use format::Format;
@@ -26,6 +30,7 @@ use nearwise::Strings;
 use nearwise::any::{Items, Kind};
 use origin::Numbering;
 pub use origin::Origin;
+use proteins::Lengths;
 pub use source::is_standard_input;
 use table::Selection;
 
@@ -42,9 +47,11 @@ pub struct Reading {
     /// The encoding of text files without a byte-order mark, such as windows-1252 or shift_jis [default: utf-8]
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
-    /// Compare text without the spaces around it
-    #[arg(long)]
-    trim: bool,
+    /// Cut proteins into windows: 10, 9,12 or 8..11, or whole [default for FASTA: the lengths of the queries]
+    #[arg(long, value_name = "LENGTHS")]
+    length: Option<Lengths>,
+    #[command(flatten)]
+    cells: Cells,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -69,16 +76,9 @@ struct Shape {
     kind: Kind,
     /// Of vectors, once it is known.
     width: Option<usize>,
-}
-
-impl Shape {
-    fn of(items: &Items) -> Self {
-        match items {
-            Items::Text(_) => Self { kind: Kind::Text, width: None },
-            Items::Vectors(matrix) => Self { kind: Kind::Vectors, width: Some(matrix.width()) },
-            Items::Places(_) => Self { kind: Kind::Places, width: None },
-        }
-    }
+    notation: Option<Notation>,
+    /// Whether no option said the kind.
+    is_guessed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -86,25 +86,26 @@ enum Role<'a> {
     Data,
     /// Queries take the data's shape, and if that was a table, the columns of the same names.
     Queries {
-        shape: Shape,
         columns: &'a [String],
     },
 }
 
 impl<'a> Role<'a> {
     fn columns(self) -> &'a [String] {
-        if let Self::Queries { columns, .. } = self { columns } else { &[] }
+        if let Self::Queries { columns } = self { columns } else { &[] }
     }
 }
 
 /// The reading of one command's inputs. An option must apply to at least one of them.
 struct Reader<'a> {
     options: &'a Reading,
-    /// What the options say of the data.
-    kind: Option<Kind>,
+    /// What the options say of the data, and then what it was.
+    shape: Shape,
     all_extensions_known: bool,
     met_text: bool,
     met_table: bool,
+    /// Whether the data is sequences, to be cut into windows.
+    met_proteins: bool,
 }
 
 impl Reading {
@@ -119,26 +120,46 @@ impl Reading {
             return Err(usage("standard input can hold the data or the queries, not both"));
         }
         let all_extensions_known = queries.into_iter().chain([data]).all(|path| Format::of_name(path).is_some());
-        let kind = self.selection.kind(measured)?;
-        let mut reader = Reader { options: self, kind, all_extensions_known, met_text: false, met_table: false };
-        let data = reader.file(data, Role::Data)?;
-        let shape = Shape::of(&data.items);
+        let kind = self.selection.kind(self.cells.kind(measured.or(self.length.as_ref().map(|_| Kind::Peptides)))?)?;
+        let shape = Shape {
+            kind: kind.unwrap_or(Kind::Text),
+            width: None,
+            notation: self.cells.notation,
+            is_guessed: kind.is_none(),
+        };
+        let mut reader = Reader {
+            options: self,
+            shape,
+            all_extensions_known,
+            met_text: false,
+            met_table: false,
+            met_proteins: false,
+        };
+        let mut data = reader.file(data, Role::Data)?;
+        reader.shape.is_guessed = false;
+        if let Items::Vectors(matrix) = &data.items {
+            reader.shape.width = Some(matrix.width());
+        }
         let columns = if reader.met_table { &data.origin.columns[..] } else { &[] };
         let queries = match queries {
-            Some(path) => Some(reader.file(path, Role::Queries { shape, columns })?),
+            Some(path) => Some(reader.file(path, Role::Queries { columns })?),
             None if arguments.is_empty() => None,
-            None => Some(self.arguments(arguments, shape)?),
+            None => Some(self.arguments(arguments, &mut reader.shape)?),
         };
-        reader.check_options(shape.kind)?;
+        reader.check_options()?;
+        if reader.shape.kind == Kind::Peptides && (reader.met_proteins || self.length.is_some()) {
+            let asked = queries.as_ref().map(|queries| &queries.items);
+            data = self.length.clone().unwrap_or_else(|| Lengths::to_suit(asked)).cut(data)?;
+        }
         Ok((data, queries))
     }
 
-    fn arguments(&self, arguments: &[String], shape: Shape) -> Result<Input> {
+    fn arguments(&self, arguments: &[String], shape: &mut Shape) -> Result<Input> {
         let is_file = |path: &Path| Format::of_name(path).is_some() && path.is_file();
         if let Some(file) = arguments.iter().find(|argument| is_file(argument.as_ref())) {
             note(format!("{} is taken as a query; --queries reads a file of them", quoted(file)));
         }
-        list::read(arguments.into(), shape, self.trim, Origin::new("the command line", Numbering::new("query", 1)))
+        list::read(arguments.into(), shape, &self.cells, Origin::new("the command line", Numbering::new("query", 1)))
     }
 
     fn table_option(&self) -> Option<&'static str> {
@@ -160,27 +181,31 @@ impl Reader<'_> {
         let mut source = source::open(path)?;
         let named = Format::of_name(path);
         let stated = self.options.input_format.filter(|_| named.is_none() || self.all_extensions_known);
-        let format = stated.or(Format::of_head(source.fill_buf()?)?).or(named).unwrap_or(Format::Lines);
-        let is_array = matches!(format, Format::Npy | Format::Fvecs);
-        let shape = match role {
-            Role::Queries { shape, .. } => shape,
-            Role::Data => {
-                Shape { kind: self.kind.unwrap_or(if is_array { Kind::Vectors } else { Kind::Text }), width: None }
-            }
-        };
-        if is_array {
-            if shape.kind != Kind::Vectors {
-                return Err(usage(format!("it holds vectors, not {}", format!("{:?}", shape.kind).to_lowercase())));
-            }
-            let read = if format == Format::Npy { npy::read } else { fvecs::read };
-            let matrix = read(source, shape.width)?;
-            return Ok(Input { items: Items::Vectors(matrix), origin: Origin::new(name, Numbering::new("row", 0)) });
+        let head = source.fill_buf()?;
+        let as_fasta = (self.shape.kind == Kind::Peptides && head.starts_with(b">")).then_some(Format::Fasta);
+        let format = stated.or(Format::of_head(head)?).or(as_fasta).or(named).unwrap_or(Format::Lines);
+        self.settle_kind(format)?;
+        if matches!(format, Format::Npy | Format::Fvecs) {
+            let items = match (format, self.shape.kind) {
+                (Format::Npy, Kind::Bits) => Items::Bits(npy::codes(source, &mut self.shape, role)?),
+                (Format::Npy, _) => Items::Vectors(npy::read(source, self.shape.width)?),
+                _ => Items::Vectors(fvecs::read(source, self.shape.width)?),
+            };
+            return Ok(Input { items, origin: Origin::new(name, Numbering::new("row", 0)) });
         }
 
-        let Reading { encoding, trim, selection, dialect, .. } = self.options;
+        let Reading { encoding, cells, selection, dialect, .. } = self.options;
         let (text, mut names) = (source::text(source, encoding.unwrap_or(UTF_8))?, selection.names());
         names.extend(role.columns().iter().map(String::as_str));
         self.met_text = true;
+        if format == Format::Fps {
+            self.shape.notation.get_or_insert(Notation::Hex);
+            return fps::read(&text, name);
+        }
+        if format == Format::Fasta {
+            self.met_proteins |= matches!(role, Role::Data);
+            return proteins::fasta(&text, name);
+        }
         // Tables are often saved as .txt or piped in, but so are plain lists of queries.
         let is_table = match role {
             _ if format != Format::Lines => true,
@@ -191,22 +216,43 @@ impl Reader<'_> {
         if is_table {
             self.met_table = true;
             let table = dialect.read(text, name, if format == Format::Csv { b',' } else { b'\t' }, &names)?;
-            return selection.read(&table, name, role, shape.kind, *trim);
+            return selection.read(&table, name, role, &mut self.shape, cells);
         }
         let rows = Strings::from(lines::split(&text));
         drop(text);
-        list::read(rows, shape, *trim, Origin::new(name, Numbering::new("line", 1)))
+        list::read(rows, &mut self.shape, cells, Origin::new(name, Numbering::new("line", 1)))
     }
 
-    fn check_options(&self, kind: Kind) -> Result<()> {
-        let Reading { encoding, trim, selection, .. } = self.options;
+    /// Takes the kind from a format that holds only some, or checks it.
+    fn settle_kind(&mut self, format: Format) -> Result<()> {
+        let held: &[Kind] = match format {
+            Format::Npy => &[Kind::Vectors, Kind::Bits],
+            Format::Fvecs => &[Kind::Vectors],
+            Format::Fps => &[Kind::Bits],
+            Format::Fasta => &[Kind::Peptides, Kind::Text],
+            _ => return Ok(()),
+        };
+        if std::mem::take(&mut self.shape.is_guessed) {
+            self.shape.kind = held[0];
+        }
+        if !held.contains(&self.shape.kind) {
+            return Err(usage(format!("it holds {}, not {}", held[0].name(), self.shape.kind.name())));
+        }
+        Ok(())
+    }
+
+    fn check_options(&self) -> Result<()> {
+        let (Reading { encoding, length, cells, selection, .. }, kind) = (self.options, self.shape.kind);
         let unused = [
             (self.options.table_option().filter(|_| !self.met_table), "tables"),
             (encoding.and(Some("--encoding")).filter(|_| !self.met_text), "text files"),
-            (trim.then_some("--trim").filter(|_| kind != Kind::Text), "text"),
-            (selection.decimal.and(Some("--decimal")).filter(|_| kind == Kind::Text), "numbers"),
+            (length.as_ref().and(Some("--length")).filter(|_| kind != Kind::Peptides), "proteins"),
+            (
+                selection.decimal.and(Some("--decimal")).filter(|_| !matches!(kind, Kind::Vectors | Kind::Places)),
+                "numbers",
+            ),
         ];
-        match unused.into_iter().find_map(|(option, inputs)| Some((option?, inputs))) {
+        match unused.into_iter().find_map(|(option, inputs)| Some((option?, inputs))).or(cells.unused(self.shape)) {
             Some((option, inputs)) => Err(usage(format!("{option} applies only to {inputs}"))),
             None => Ok(()),
         }

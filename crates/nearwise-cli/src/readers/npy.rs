@@ -1,29 +1,20 @@
-//! NumPy's `.npy`: a row of the array for each vector.
+//! NumPy's `.npy`: a row of the array for each vector or bit string.
 
 use std::io::{BufRead, ErrorKind};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use nearwise::{Flaw, Matrix, Real};
+use nearwise::{Codes, Flaw, Matrix, Real};
 use npyz::half::f16;
 use npyz::{DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar};
 
 use super::numbers::exact;
 use super::source::Source;
+use super::{Notation, Role, Shape};
 
 /// Values that float32 holds exactly stay that small. One axis holds scalars, or one vector of the `usual_width`.
-pub fn read(mut source: Source, usual_width: Option<usize>) -> Result<Matrix> {
-    let header = NpyHeader::from_reader(&mut source).context("not a .npy file, or a damaged one")?;
-    let (rows, width) = match *header.shape() {
-        [width] if usual_width == Some(width as usize) => (1, width as usize),
-        [_, 0] => bail!("the array has no columns"),
-        [rows] => (rows as usize, 1),
-        [rows, width] => (rows as usize, width as usize),
-        ref shape => bail!("the array has {} axes; save it with 2, a row for each vector", shape.len()),
-    };
-    let dtype = header.dtype();
-    let array = Array { header, source, rows, width };
-    let plain = if let DType::Plain(plain) = &dtype { Some((plain.type_char(), plain.size_field())) } else { None };
-    match plain {
+pub fn read(source: Source, usual_width: Option<usize>) -> Result<Matrix> {
+    let array = Array::open(source, |length, _| usual_width == Some(length))?;
+    match array.cell {
         Some((TypeChar::Float, 2)) => array.matrix(|value: f16| Ok(f32::from(value))),
         Some((TypeChar::Float, 4)) => array.widened::<f32, f32>(),
         Some((TypeChar::Float, 8)) => array.widened::<f64, f64>(),
@@ -36,8 +27,58 @@ pub fn read(mut source: Source, usual_width: Option<usize>) -> Result<Matrix> {
         Some((TypeChar::Uint, 2)) => array.widened::<u16, f32>(),
         Some((TypeChar::Uint, 4)) => array.widened::<u32, f64>(),
         Some((TypeChar::Uint, 8)) => array.matrix(|value: u64| exact(value.into())),
-        _ => bail!("the dtype is {}; save the array as integers, or as floats of at most 64 bits", dtype.descr()),
+        _ => Err(array.unsuited()),
     }
+}
+
+/// One axis holds an integer for each row, or for queries the bytes or bits of one. Two hold bits, bytes or words.
+pub fn codes(source: Source, shape: &mut Shape, role: Role) -> Result<Codes> {
+    let is_query = matches!(role, Role::Queries { .. }) && shape.notation != Some(Notation::Integer);
+    let array = Array::open(source, |_, size| is_query && size == 1)?;
+    let (width, is_column) = (array.width, array.header.shape().len() == 1 && array.width == 1);
+    shape.notation.get_or_insert(if is_column { Notation::Integer } else { Notation::Hex });
+    let bit = |value: f64| {
+        if value == 0.0 || value == 1.0 { Ok(value as u64) } else { Err(format!("{value} is not 0 or 1")) }
+    };
+    let cell = array.cell;
+    let (values, flaws) = match cell {
+        Some((TypeChar::Float, _)) if is_column => {
+            bail!("a float cannot hold every 64-bit code; save the array as integers")
+        }
+        Some((TypeChar::Bool, 1)) => {
+            let (bits, _) = array.values(|value: bool| Ok(value))?;
+            return Ok(Codes::from_bits(&bits, width)?);
+        }
+        Some((TypeChar::Uint, 1)) if !is_column => {
+            return Ok(Codes::from_bytes(&array.values(|value: u8| Ok(value))?.0, width)?);
+        }
+        Some((TypeChar::Float, 4)) => array.values(|value: f32| bit(value.into()))?,
+        Some((TypeChar::Float, 8)) => array.values(bit)?,
+        Some((TypeChar::Int, 1)) => array.values(|value: i8| Ok(value.cast_unsigned().into()))?,
+        Some((TypeChar::Int, 2)) => array.values(|value: i16| Ok(value.cast_unsigned().into()))?,
+        Some((TypeChar::Int, 4)) => array.values(|value: i32| Ok(value.cast_unsigned().into()))?,
+        Some((TypeChar::Int, 8)) => array.values(|value: i64| Ok(value.cast_unsigned()))?,
+        Some((TypeChar::Uint, 1)) => array.values(|value: u8| Ok(value.into()))?,
+        Some((TypeChar::Uint, 2)) => array.values(|value: u16| Ok(value.into()))?,
+        Some((TypeChar::Uint, 4)) => array.values(|value: u32| Ok(value.into()))?,
+        Some((TypeChar::Uint, 8)) => array.values(|value: u64| Ok(value))?,
+        _ => return Err(array.unsuited()),
+    };
+    if is_column {
+        return Ok(Codes::from_integers(values));
+    }
+    if let Some((TypeChar::Uint, size)) = cell {
+        let bytes = values.iter().flat_map(|word| word.to_be_bytes().into_iter().skip(8 - size as usize));
+        return Ok(Codes::from_bytes(&Vec::from_iter(bytes), width * size as usize)?);
+    }
+    let large = (0..values.len()).filter(|&at| values[at] > 255);
+    let flaw = |at| Flaw {
+        row: at / width,
+        column: Some(at % width),
+        cause: "neither a bit nor a byte; save words as unsigned".into(),
+    };
+    let codes = Codes::from_bytes(&Vec::from_iter(values.iter().map(|&value| value as u8)), width)?;
+    Ok(codes.with_flaws(large.map(flaw).collect()).with_flaws(flaws))
 }
 
 struct Array {
@@ -45,15 +86,49 @@ struct Array {
     source: Source,
     rows: usize,
     width: usize,
+    /// The type of a value, and its bytes.
+    cell: Option<(TypeChar, u64)>,
 }
 
 impl Array {
+    /// `is_row` says, from its length and the bytes of a value, whether a lone axis is one row.
+    fn open(mut source: Source, is_row: impl Fn(usize, u64) -> bool) -> Result<Self> {
+        let header = NpyHeader::from_reader(&mut source).context("not a .npy file, or a damaged one")?;
+        let cell =
+            if let DType::Plain(plain) = header.dtype() { Some((plain.type_char(), plain.size_field())) } else { None };
+        let (rows, width) = match *header.shape() {
+            [width] if width > 0 && is_row(width as usize, cell.map_or(0, |cell| cell.1)) => (1, width as usize),
+            [_, 0] => bail!("the array has no columns"),
+            [rows] => (rows as usize, 1),
+            [rows, width] => (rows as usize, width as usize),
+            ref shape => bail!("the array has {} axes; save it with 2, a row for each vector", shape.len()),
+        };
+        Ok(Self { header, source, rows, width, cell })
+    }
+
+    fn unsuited(&self) -> anyhow::Error {
+        anyhow!(
+            "the dtype is {}; save the array as integers, or as floats of at most 64 bits",
+            self.header.dtype().descr()
+        )
+    }
+
     fn widened<T: Deserialize, R: Real + From<T>>(self) -> Result<Matrix> {
         self.matrix(|value: T| Ok(R::from(value)))
     }
 
     fn matrix<T: Deserialize, R: Real>(self, convert: impl Fn(T) -> Result<R, String>) -> Result<Matrix> {
-        let Self { header, mut source, rows, width } = self;
+        let width = self.width;
+        let (values, flaws) = self.values(convert)?;
+        Ok(Matrix::new(values, width)?.with_flaws(flaws))
+    }
+
+    /// Row after row.
+    fn values<T: Deserialize, R: Copy + Default>(
+        self,
+        convert: impl Fn(T) -> Result<R, String>,
+    ) -> Result<(Vec<R>, Vec<Flaw>)> {
+        let Self { header, mut source, rows, width, .. } = self;
         let by_column = header.order() == Order::Fortran;
         let place = |at: usize| if by_column { (at % rows, at / rows) } else { (at / width, at % width) };
         let (mut values, mut flaws) = (Vec::new(), Vec::new());
@@ -80,6 +155,6 @@ impl Array {
         }
         flaws.sort_by_key(|flaw| flaw.row);
         flaws.dedup_by_key(|flaw| flaw.row);
-        Ok(Matrix::new(values, width)?.with_flaws(flaws))
+        Ok((values, flaws))
     }
 }

@@ -1,7 +1,7 @@
 //! Numbers as people write them, and rows of them.
 
 use nearwise::any::{Items, Kind};
-use nearwise::{Flaw, Matrix, Places};
+use nearwise::{Codes, Flaw, Matrix, Places};
 
 use crate::terminal::quoted;
 
@@ -106,6 +106,16 @@ impl Numbers {
     }
 
     pub fn finish(self, kind: Kind) -> nearwise::Result<Items> {
+        if kind == Kind::Bits {
+            let bad = self.values.iter().enumerate().filter(|entry| *entry.1 != 0.0 && *entry.1 != 1.0);
+            let flaw = |(at, value)| Flaw {
+                row: at / self.width,
+                column: Some(at % self.width),
+                cause: format!("{value} is not 0 or 1"),
+            };
+            let codes = Codes::from_bits(&Vec::from_iter(self.values.iter().map(|&value| value == 1.0)), self.width)?;
+            return Ok(Items::Bits(codes.with_flaws(bad.map(flaw).collect()).with_flaws(self.flaws)));
+        }
         if kind != Kind::Places {
             return Ok(Items::Vectors(Matrix::new(self.values, self.width)?.with_flaws(self.flaws)));
         }

@@ -1,7 +1,7 @@
 //! Speaking of an input's rows in the words of its file.
 
 use anyhow::anyhow;
-use nearwise::{Error, Flaw, Strings};
+use nearwise::{Error, Flaw, Peptides, Strings};
 
 use crate::terminal::{counted, note, quoted};
 use crate::writers::Cell;
@@ -13,6 +13,8 @@ pub struct Origin {
     pub(super) columns: Vec<String>,
     /// What is printed for each row, in place of its position.
     labels: Option<Strings>,
+    /// If the items are windows on the rows: those, and the rows.
+    windows: Option<(Peptides, Strings)>,
 }
 
 /// The number by which a user finds each row.
@@ -43,14 +45,42 @@ impl Numbering {
 
 impl Origin {
     pub(super) fn new(name: &str, numbering: Numbering) -> Self {
-        Self { name: name.into(), numbering, columns: Vec::new(), labels: None }
+        Self { name: name.into(), numbering, columns: Vec::new(), labels: None, windows: None }
     }
 
     pub(super) fn labelled(self, labels: Strings) -> Self {
         Self { labels: Some(labels), ..self }
     }
 
-    pub fn label(&self, row: usize) -> Cell<'_> {
+    pub(super) fn cut_into(self, windows: Peptides, sequences: Strings) -> Self {
+        Self { windows: Some((windows, sequences)), ..self }
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.windows.is_some()
+    }
+
+    /// What is printed for the item at a position.
+    pub fn label(&self, position: usize) -> Cell<'_> {
+        let Some((windows, sequences)) = &self.windows else { return self.row_label(position) };
+        let place = windows.locate(position);
+        Cell::Text(&sequences.get(place.sequence)[place.offset..][..place.length])
+    }
+
+    /// The id of a window's sequence, and its offset there.
+    pub fn window(&self, position: usize) -> Option<[Cell<'_>; 2]> {
+        let (windows, sequences) = self.windows.as_ref()?;
+        let place = windows.locate(position);
+        let id = match self.row_label(place.sequence) {
+            Cell::Text(label) if label.trim().eq_ignore_ascii_case(sequences.get(place.sequence)) => {
+                Cell::Integer(place.sequence)
+            }
+            id => id,
+        };
+        Some([id, Cell::Integer(place.offset)])
+    }
+
+    fn row_label(&self, row: usize) -> Cell<'_> {
         self.labels.as_ref().map_or(Cell::Integer(row), |labels| Cell::Text(labels.get(row)))
     }
 

@@ -38,15 +38,21 @@ enum Format {
 pub enum Cell<'a> {
     Text(&'a str),
     Integer(usize),
+    Signed(i64),
     Real(f64),
 }
 
 impl Cell<'_> {
+    pub fn distance(value: f64, is_integer: bool) -> Self {
+        if is_integer { Self::Signed(value as i64) } else { Self::Real(value) }
+    }
+
     /// A real gets the fewest digits that read back as the same number, so it can serve as a radius.
     fn append_plain(self, out: &mut String) {
         match self {
             Self::Text(text) => out.push_str(text),
             Self::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
+            Self::Signed(value) => out.push_str(itoa::Buffer::new().format(value)),
             Self::Real(value) => out.push_str(ryu::Buffer::new().format(value)),
         }
     }
@@ -71,6 +77,11 @@ pub struct Writer {
 impl Writing {
     /// Nothing is written before the first rows are, so an error until then leaves no output.
     pub fn open(&self, header: &[&str], inputs: &[&Path]) -> Result<Writer> {
+        Ok(self.destination(inputs)?.begin(header))
+    }
+
+    /// For a header that is known only once the inputs are read.
+    pub fn destination(&self, inputs: &[&Path]) -> Result<Destination> {
         let path = self.output.as_deref().filter(|path| path.as_os_str() != "-");
         let name = path.map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
         let sink = Sink::open(path, name.ends_with(".gz"), inputs)?;
@@ -84,6 +95,18 @@ impl Writing {
             _ if sink.is_terminal() => Format::Table,
             _ => Format::Tsv,
         };
+        Ok(Destination { format, sink })
+    }
+}
+
+pub struct Destination {
+    format: Format,
+    sink: Sink,
+}
+
+impl Destination {
+    pub fn begin(self, header: &[&str]) -> Writer {
+        let Self { format, sink } = self;
         let mut layout: Box<dyn Layout> = match format {
             Format::Table => Box::new(table::Table::default()),
             Format::Tsv => Box::new(delimited::Delimited::new('\t', sink.is_terminal())),
@@ -94,7 +117,7 @@ impl Writing {
         if format != Format::Jsonl {
             layout.row(&Vec::from_iter(header.iter().map(|name| Cell::Text(name))), &mut pending);
         }
-        Ok(Writer { layout, pending, sink })
+        Writer { layout, pending, sink }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::{Folder, gzipped};
 const VALUES: [u8; 6] = [0, 0, 3, 4, 6, 8];
 const HITS: [&str; 3] = ["3,0 1 0 0 3.0", "3,0 2 1 1 4.0", "3,0 3 2 2 8.54400374531753"];
 
-fn npy(dtype: &str, shape: &str, fortran: &str, values: &[u8]) -> Vec<u8> {
+pub fn npy(dtype: &str, shape: &str, fortran: &str, values: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': '{dtype}', 'fortran_order': {fortran}, 'shape': {shape}, }}");
     [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), values].concat()
 }

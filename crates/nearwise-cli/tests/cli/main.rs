@@ -5,6 +5,8 @@ mod arrays;
 mod methods;
 mod numbers;
 mod output;
+mod peptides;
+mod sets;
 mod tables;
 mod text;
 

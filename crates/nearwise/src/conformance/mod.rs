@@ -4,8 +4,8 @@
 
 pub mod custom;
 mod fragments;
-mod sets;
 pub mod joins;
+mod sets;
 pub mod text;
 mod vectors;
 

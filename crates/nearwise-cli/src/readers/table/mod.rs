@@ -51,7 +51,7 @@ impl Table {
         &self.text[start + from as usize..start + ends[column] as usize]
     }
 
-    pub fn column(&self, column: usize) -> impl Iterator<Item = &str> {
+    pub fn column(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
         (0..self.rows()).map(move |row| self.cell(row, column))
     }
 }

@@ -6,7 +6,7 @@ use nearwise::any::Kind;
 
 use super::{Header, Table, key};
 use crate::readers::numbers::{Decimal, Numbers};
-use crate::readers::{Input, Origin, Role, texts};
+use crate::readers::{Cells, Input, Notation, Origin, Role, Shape};
 use crate::terminal::{note, quoted};
 use crate::usage;
 
@@ -14,7 +14,7 @@ use crate::usage;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tables")]
 pub struct Selection {
-    /// The column of text to compare, or under a vector metric of numbers; #3 is the third
+    /// The column to compare; #3 is the third
     #[arg(long, value_name = "NAME", conflicts_with_all = ["columns", "lat", "lon"])]
     column: Option<String>,
     /// The columns that make a vector: x,y,z or first..last [default under a vector metric: all but --id]
@@ -57,6 +57,7 @@ impl Selection {
     pub fn kind(&self, measured: Option<Kind>) -> Result<Option<Kind>> {
         let (kind, option) = match measured {
             _ if self.lat.is_some() => (Kind::Places, "--lat and --lon give places"),
+            Some(Kind::Bits) => return Ok(measured),
             _ if !self.columns.is_empty() => (Kind::Vectors, "--columns gives vectors"),
             Some(Kind::Places) => return Err(usage("places need a table, with its columns named by --lat and --lon")),
             _ => return Ok(measured),
@@ -67,7 +68,8 @@ impl Selection {
         Ok(Some(kind))
     }
 
-    pub fn read(&self, table: &Table, name: &str, role: Role, kind: Kind, trim: bool) -> Result<Input> {
+    pub fn read(&self, table: &Table, name: &str, role: Role, shape: &mut Shape, cells: &Cells) -> Result<Input> {
+        let kind = shape.kind;
         let id = match (&self.id, role) {
             (None, _) => None,
             (Some(id), Role::Data) => Some(table.header.find(id)?),
@@ -90,8 +92,8 @@ impl Selection {
             note(format!("{name}: {} looks like totals, but is read as any other row", origin.place(last)));
         }
         let items = match kind {
-            Kind::Text => texts::items(table.column(columns[0]), trim, &origin),
-            Kind::Vectors | Kind::Places => {
+            _ if columns.len() > 1 || matches!(kind, Kind::Vectors | Kind::Places) => {
+                shape.notation = shape.notation.or((kind == Kind::Bits).then_some(Notation::Binary));
                 let decimal = self.decimal.map_or_else(|| decimal(table, &columns, kind, &origin), Ok)?;
                 let mut numbers = Numbers::with_capacity(table.rows(), columns.len());
                 for row in 0..table.rows() {
@@ -99,6 +101,7 @@ impl Selection {
                 }
                 numbers.finish(kind)?
             }
+            _ => cells.read(table.column(columns[0]), shape, &origin)?,
         };
         if let Some(label) = id.or((columns.len() == 1).then_some(columns[0])) {
             origin = origin.labelled(table.column(label).into());

@@ -39,6 +39,8 @@ pub struct Location {
     pub sequence: usize,
     /// Its first residue there, counted from 0.
     pub offset: usize,
+    /// Its residues.
+    pub length: usize,
 }
 
 impl Peptides {
@@ -119,10 +121,10 @@ impl Peptides {
 
     /// Where the peptide at a position lies. A whole one is its own sequence. Panics if there is no such position.
     pub fn locate(&self, position: usize) -> Location {
-        let start = self.starts[position] as usize;
-        let Some(windows) = &self.windows else { return Location { sequence: position, offset: 0 } };
+        let (start, length) = (self.starts[position] as usize, self.lengths[position].into());
+        let Some(windows) = &self.windows else { return Location { sequence: position, offset: 0, length } };
         let sequence = windows.starts.partition_point(|&first| first <= start) - 1;
-        Location { sequence, offset: start - windows.starts[sequence] }
+        Location { sequence, offset: start - windows.starts[sequence], length }
     }
 
     /// The peptide at a position, in upper case. Panics if there is no such position.

@@ -106,6 +106,11 @@ impl Codes {
         Self { form: Form::LowestFirst, ..self }
     }
 
+    /// Whether [`Self::lowest_bit_first`] was said.
+    pub fn is_lowest_bit_first(&self) -> bool {
+        self.form == Form::LowestFirst
+    }
+
     /// The width of a row.
     pub fn bits(&self) -> usize {
         self.bits
