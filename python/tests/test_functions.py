@@ -91,6 +91,17 @@ def test_tolerance_forgives_rounding_and_loses_no_hit():
     assert index.knn([7.5, 9000], 5).indices.tolist() == nearest_five(noisy, range(500), [7.5, 9000])
 
 
+@pytest.mark.parametrize("method", ["auto", "laesa", "vp-tree"])
+def test_tolerance_holds_for_integers_too(method):
+    def rounded(a, b):
+        return round(abs(a - b))
+
+    items, queries = (1000 * np.arange(300) + POINTS[:300, 0]).tolist(), (3000 * np.arange(99) + 500.5).tolist()
+    table = np.array([[rounded(query, item) for item in items] for query in queries])
+    index = nw.Index(items, rounded, assume="metric", tolerance=0.01, method=method)
+    assert index.count(queries, table.min(1)).tolist() == (table.min(1) == table.T).sum(0).tolist()
+
+
 @pytest.mark.parametrize("bad", [math.nan, -1])
 def test_a_bad_distance_names_its_pair(bad):
     def distance(a, b):
@@ -102,6 +113,8 @@ def test_a_bad_distance_names_its_pair(bad):
         nw.Index(["a", "b", "x"], distance, assume="metric")
     with pytest.raises(TypeError, match="must return a number, not NoneType"):
         nw.Index([1, 2], lambda a, b: None, assume="metric")
+    with pytest.raises(ValueError, match="too large"):
+        nw.Index([1, 2**2000], gap, assume="metric")
 
 
 @pytest.mark.parametrize("threads", [None, 2])
@@ -191,19 +204,36 @@ def test_a_numba_function_runs_as_machine_code():
     @numba.njit
     def distance(a, b):
         if a[0] < 0:
-            raise ValueError("negative")
+            raise KeyError("negative")
         return math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
 
     index = nw.Index(POINTS, distance, assume="metric", threads=2)
     assert index.knn(QUERIES, 5).indices.tolist() == nearest_five(math.dist, POINTS, QUERIES)
+    with pytest.raises(KeyError, match="negative"):
+        index.knn(-QUERIES)
     with pytest.raises(ValueError, match=r"from query 0 to row \d+ is NaN"):
-        index.knn([[-1, 0, 0]])
+        index.knn([[math.nan, 0, 0]])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+def test_a_numba_function_gets_queries_in_their_own_dtype(dtype):
+    distance = numba.njit(lambda a, b: max(2.0 * (b[0] - a[0]), a[0] - b[0]))
+    items, queries = (900 * POINTS).astype(dtype), 900 * QUERIES
+    found = nw.Index(items, distance, assume="quasimetric").knn(queries, 5)
+    assert found.distances.tolist() == np.sort([[distance(a, b) for b in items] for a in queries])[:, :5].tolist()
+
+
+def test_queries_are_converted_for_a_numba_function_of_one_signature():
+    distance = numba.njit("float64(int32[:], int32[:])")(lambda a, b: abs(a[0] - b[0]))
+    assert nw.Index(np.int32([[1], [4], [9]]), distance, assume="metric").knn([[5]]).indices.tolist() == [[1]]
 
 
 @pytest.mark.parametrize(
     ("metric", "options", "error", "message"),
     [
         (gap, {"assume": "norm"}, ValueError, "assume must be"),
+        (gap, {"assume": True}, TypeError, "assume must be"),
+        (gap, {"assume": "metric", "method": "decision-tree", "leaf_size": 1, "split": len}, TypeError, "must return"),
         (gap, {"assume": "metric", "tolerance": 1}, ValueError, "tolerance must be"),
         (gap, {"method": "scan", "tolerance": 0}, ValueError, "tolerance applies only"),
         (gap, {"assume": "metric", "p": 3}, ValueError, "p does not apply"),

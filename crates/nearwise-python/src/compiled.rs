@@ -8,47 +8,79 @@ use std::sync::Arc;
 
 use nearwise::any::Object;
 use numpy::PyReadonlyArray2;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 type Signature<Length> = unsafe extern "C" fn(*const c_void, *const c_void, Length) -> f64;
 
-/// The address, whether the length is a C `int` rather than pointer-sized, and the bytes of a `T`.
+/// `nearwise._items.compiled.Code`.
 #[derive(FromPyObject)]
-pub struct Compiled(NonZero<usize>, bool, NonZero<usize>);
-
-/// A row's bytes, aligned for any number.
-struct Row {
-    words: Box<[u64]>,
-    bytes: usize,
+pub struct Code {
+    #[expect(dead_code, reason = "it keeps the code alive")]
+    owner: Py<PyAny>,
+    address: NonZero<usize>,
+    takes_int: bool,
+    replay: Option<Py<PyAny>>,
 }
 
-impl Compiled {
-    /// `owner` keeps the code alive.
-    pub fn distance(self, owner: Py<PyAny>) -> impl Fn(&Object, &Object) -> f64 {
-        let Self(address, takes_int, width) = self;
+/// `nearwise._items.compiled.Rows`.
+#[derive(FromPyObject)]
+struct Rows<'py> {
+    table: PyReadonlyArray2<'py, u8>,
+    columns: usize,
+    codes: Option<(Code, Option<Code>)>,
+}
+
+struct Row {
+    /// Its bytes, aligned for any number.
+    words: Box<[u64]>,
+    columns: usize,
+    /// If it holds another type of number than the items, the code that leads from it to an item, and back.
+    codes: Option<Arc<(Code, Option<Code>)>>,
+}
+
+impl Code {
+    /// The distance whose code between items this is.
+    pub fn distance(self) -> impl Fn(&Object, &Object) -> PyResult<f64> {
         move |query, item| {
-            let _alive = &owner;
             let [query, item] =
                 [query, item].map(|row| row.downcast_ref::<Row>().expect("compiled code is given rows only"));
-            let (length, code) = (query.bytes.min(item.bytes) / width, address.get() as *const ());
-            let [query, item] = [query, item].map(|row| row.words.as_ptr().cast());
-            // SAFETY: the package checked the declared signature and passes its owner, and both rows hold `length`
-            // aligned values. That the code does what it declares is the user's promise, as with any use of ctypes.
-            unsafe {
-                if takes_int {
-                    transmute::<*const (), Signature<c_int>>(code)(query, item, length.try_into().unwrap_or(c_int::MAX))
-                } else {
-                    transmute::<*const (), Signature<usize>>(code)(query, item, length)
-                }
-            }
+            let code = match (&query.codes, &item.codes) {
+                (None, None) => Some(&self),
+                (Some(codes), None) => Some(&codes.0),
+                (None, Some(codes)) => codes.1.as_ref(),
+                (Some(_), Some(_)) => None,
+            };
+            code.ok_or_else(|| PyTypeError::new_err("these rows must have the dtype of the items"))?.call(query, item)
         }
+    }
+
+    fn call(&self, query: &Row, item: &Row) -> PyResult<f64> {
+        let (length, code) = (query.columns.min(item.columns), self.address.get() as *const ());
+        let (first, second) = (query.words.as_ptr().cast(), item.words.as_ptr().cast());
+        // SAFETY: the package checked the declared signature, and both rows hold `length` aligned values of its types.
+        // That the code does what it declares is the user's promise, as with any use of ctypes.
+        let distance = unsafe {
+            if self.takes_int {
+                transmute::<*const (), Signature<c_int>>(code)(first, second, length.try_into().unwrap_or(c_int::MAX))
+            } else {
+                transmute::<*const (), Signature<usize>>(code)(first, second, length)
+            }
+        };
+        if let Some(replay) = self.replay.as_ref().filter(|_| distance.is_nan()) {
+            let bytes = |row: &Row| Vec::from_iter(row.words.iter().flat_map(|word| word.to_ne_bytes()));
+            Python::attach(|py| replay.call1(py, (PyBytes::new(py, &bytes(query)), PyBytes::new(py, &bytes(item)))))?;
+        }
+        Ok(distance)
     }
 }
 
-/// From a contiguous table of bytes.
-pub fn rows(table: &Bound<PyAny>) -> PyResult<Vec<Object>> {
-    let table: PyReadonlyArray2<u8> = table.extract()?;
+pub fn rows(given: &Bound<PyAny>) -> PyResult<Vec<Object>> {
+    let Rows { table, columns, codes } = given.extract()?;
+    let codes = codes.map(Arc::new);
     let word = |bytes: &[u8]| u64::from_ne_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
-    let row = |bytes: &[u8]| Arc::new(Row { words: bytes.chunks(8).map(word).collect(), bytes: bytes.len() }) as Object;
-    Ok(table.as_slice()?.chunks(table.as_array().ncols().max(1)).map(row).collect())
+    let row = |bytes: &[u8]| Row { words: bytes.chunks(8).map(word).collect(), columns, codes: codes.clone() };
+    let rows = table.as_slice()?.chunks(table.as_array().ncols().max(1));
+    Ok(rows.map(|bytes| Arc::new(row(bytes)) as Object).collect())
 }

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use nearwise::any::Object;
 use nearwise::{Custom, Number};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PyList};
+use pyo3::types::{PyFloat, PyInt, PyList};
 
 use crate::calls::raise;
-use crate::compiled::Compiled;
+use crate::compiled::Code;
 
 /// `nearwise._items.functions.Function`.
 #[derive(FromPyObject)]
 pub struct Function {
     call: Py<PyAny>,
-    compiled: Option<Compiled>,
+    compiled: Option<Code>,
     assume: Option<String>,
     tolerance: Option<f64>,
     split: Option<Py<PyAny>>,
@@ -30,7 +30,7 @@ impl Function {
     pub fn space(self, items: Vec<Object>) -> PyResult<Custom<Object>> {
         let Self { call, compiled, assume, tolerance, split } = self;
         let mut space = match compiled {
-            Some(compiled) => Custom::new(items, compiled.distance(call)),
+            Some(compiled) => Custom::new(items, compiled.distance()),
             None => {
                 Custom::new(items, move |a, b| Python::attach(|py| number(call.bind(py).call1((held(a), held(b)))?)))
             }
@@ -47,6 +47,9 @@ impl Function {
             space = space.try_split(move |items| {
                 let decide =
                     Python::attach(|py| split.call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,)))?;
+                if !Python::attach(|py| decide.bind(py).is_callable()) {
+                    return Err(PyTypeError::new_err("split must return a function of one item"));
+                }
                 PyResult::Ok(move |item: &Object| Python::attach(|py| number(decide.bind(py).call1((held(item),))?)))
             });
         }
@@ -67,11 +70,14 @@ fn number(result: Bound<PyAny>) -> PyResult<Number> {
         Err(error) if PyErr::is_instance_of::<PyTypeError>(&error, result.py()) => {
             Err(PyTypeError::new_err(format!("the function must return a number, not {}", result.get_type().name()?)))
         }
+        Err(error) if PyErr::is_instance_of::<PyOverflowError>(&error, result.py()) => {
+            Err(PyValueError::new_err("the function returned a number too large for a float"))
+        }
         other => other,
     }?;
     let is_integer = result.is_instance_of::<PyInt>()
         || (value.fract() == 0.0
-            && !result.is_instance_of::<pyo3::types::PyFloat>()
+            && !result.is_instance_of::<PyFloat>()
             && result.hasattr(intern!(result.py(), "__index__"))?);
     Ok(if is_integer { Number::Integer(value) } else { Number::Real(value) })
 }

@@ -16,6 +16,12 @@ fn a_functions_error_comes_back_as_it_was() {
 }
 
 #[test]
+fn an_error_ends_the_nearest() {
+    let index = Index::build(Custom::new([1.0, 4.0], |a: &f64, b| (a - b).abs())).unwrap();
+    assert_eq!(index.nearest([f64::NAN]).unwrap().take(9).map(|hit| hit.is_err()).collect::<Vec<_>>(), [true]);
+}
+
+#[test]
 fn squares_are_scanned_unless_claimed_to_be_a_metric_and_then_refused() {
     let squares = || Custom::new([0_i32, 3, 6], |a, b| (a - b).pow(2));
     assert_eq!(Index::build(squares()).unwrap().within([3], 9).unwrap().positions(), [1, 0, 2]);

@@ -47,21 +47,23 @@ impl Audit {
     }
 
     /// Each pair's `to` leads from its first letter to its second.
-    #[inline]
+    #[inline(always)]
     fn triangle(&self, [a, b, c]: [Row; 3], ab: Pair, bc: Pair, ac: Pair) -> Result<()> {
-        let detour = |rows: [Row; 3], direct: f32, first: f32, second: f32| {
-            if self.exceeds(direct, first + second) {
-                Err(broken_triangle(rows, [direct, first, second]))
-            } else {
-                Ok(())
+        let detours = [
+            ([a, b, c], [ac.to, ab.to, bc.to]),
+            ([a, c, b], [ab.to, ac.to, bc.from]),
+            ([b, a, c], [bc.to, ab.from, ac.to]),
+            ([c, b, a], [ac.from, bc.from, ab.from]),
+            ([b, c, a], [ab.from, bc.to, ac.from]),
+            ([c, a, b], [bc.from, ac.from, ab.to]),
+        ];
+        for at in 0..6 {
+            let (rows, sides @ [direct, first, second]) = detours[at];
+            if direct > first + second && self.exceeds(direct, first + second) {
+                return Err(broken_triangle(rows, sides));
             }
-        };
-        detour([a, b, c], ac.to, ab.to, bc.to)?;
-        detour([a, c, b], ab.to, ac.to, bc.from)?;
-        detour([b, a, c], bc.to, ab.from, ac.to)?;
-        detour([c, b, a], ac.from, bc.from, ab.from)?;
-        detour([b, c, a], ab.from, bc.to, ac.from)?;
-        detour([c, a, b], bc.from, ac.from, ab.to)
+        }
+        Ok(())
     }
 }
 

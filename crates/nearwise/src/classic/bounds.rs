@@ -96,19 +96,38 @@ impl Trail {
         Known { least: self.least[slot], most: self.most[slot] }
     }
 
-    /// The gaps between the pivots from `start` on and the item whose pairs begin at `first`.
+    /// The widest gap between the pivots from `start` on and the item whose pairs begin at `first`.
     #[inline(always)]
-    pub fn gaps<'a>(&'a self, start: usize, pairs: &'a Pairs, first: usize) -> impl Iterator<Item = f32> + 'a {
-        let stored = pairs.to[first..].iter().zip(&pairs.from[first..]);
-        let known = self.least[start..].iter().zip(&self.most[start..]);
-        known.zip(stored).map(|((&least, &most), (&to, &from))| Known { least, most }.gap(to, from))
+    pub fn gap(&self, start: usize, pairs: &Pairs, first: usize) -> f32 {
+        let (count, mut widest) = (self.len() - start, 0);
+        let (least, most) = (&self.least[start..][..count], &self.most[start..][..count]);
+        let (to, from) = (&pairs.to[first..][..count], &pairs.from[first..][..count]);
+        for at in 0..count {
+            widest = ordered(least[at] - to[at]).max(ordered(from[at] - most[at])).max(widest);
+        }
+        f32::from_bits(widest.cast_unsigned())
+    }
+
+    /// The shortest way to that item through one of those pivots, under a metric.
+    pub fn detour(&self, start: usize, pairs: &Pairs, first: usize) -> f32 {
+        shortest(self.most[start..].iter().zip(&pairs.to[first..]).map(|(most, to)| most + to))
     }
 }
 
-/// The greatest of the gaps and 0. Comparing their bits lets the loop vectorise.
+/// Orders the gaps above 0, and puts all others below them. Unlike floats, these compare in vectors.
+#[inline(always)]
+fn ordered(gap: f32) -> i32 {
+    gap.to_bits().cast_signed()
+}
+
+pub fn shortest(detours: impl Iterator<Item = f32>) -> f32 {
+    detours.fold(f32::INFINITY, f32::min)
+}
+
+/// The greatest of the gaps and 0.
 #[inline(always)]
 pub fn widest(gaps: impl Iterator<Item = f32>) -> f32 {
-    f32::from_bits(gaps.fold(0, |widest, gap| gap.to_bits().cast_signed().max(widest)).cast_unsigned())
+    f32::from_bits(gaps.fold(0, |widest, gap| ordered(gap).max(widest)).cast_unsigned())
 }
 
 /// The allowance for rounding.
@@ -144,6 +163,11 @@ impl Margin {
     #[inline(always)]
     pub fn bound(self, gap: f32) -> f64 {
         f64::from(gap) * (1.0 - self.relative)
+    }
+
+    /// The greatest pruning distance of an item with this detour. A capped distance limits nothing.
+    pub fn ceiling(self, detour: f32) -> f64 {
+        if detour < CAP { f64::from(detour) * (1.0 + 2.0 * self.relative) } else { f64::INFINITY }
     }
 
     /// Hilbert exclusion (Connor and others, 2016): the gap to items within `radius` of a centre, and no farther from

@@ -106,15 +106,16 @@ impl<'a> Distances<'a> {
         Ok(matrix)
     }
 
-    /// A radius in the unit of pruning distances, for a query like the first row.
-    pub fn pruning_radius(&self, mut radius: f64) -> Result<f64> {
-        if self.rows > 0 {
-            self.space.with_probe(0, self.cx, &mut |probe| {
-                radius = probe.pruning_radius(radius);
-                Ok(())
+    /// A radius in the unit of pruning distances. Where that depends on the query, the greatest for any row.
+    pub fn pruning_radius(&self, radius: f64) -> Result<f64> {
+        let mut greatest = 0.0;
+        for row in 0..self.rows as Row {
+            self.space.with_probe(row, self.cx, &mut |probe| {
+                greatest = probe.pruning_radius(radius).max(greatest);
+                self.cx.poll()
             })?;
         }
-        Ok(radius)
+        Ok(greatest)
     }
 
     /// Notes that a stored value is no small whole number.
@@ -123,7 +124,7 @@ impl<'a> Distances<'a> {
     }
 
     pub fn stored(&self) -> Stored {
-        Stored { geometry: self.geometry, directed: self.axioms.directed, whole: self.whole.load(Relaxed) }
+        Stored { geometry: self.geometry, axioms: self.axioms, whole: self.whole.load(Relaxed) }
     }
 
     pub fn evaluations(&self) -> u64 {

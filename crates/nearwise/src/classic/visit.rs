@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::bounds::{Known, Margin, is_whole};
 use crate::error::Error;
-use crate::search::{Collector, Context, Geometry, Probe, Structure};
+use crate::search::{Axioms, Collector, Context, Geometry, Probe, Structure};
 use crate::store::Row;
 
 /// A built classic index.
@@ -31,7 +31,7 @@ pub type Step<T> = Result<T, Stop>;
 #[derive(Clone, Copy)]
 pub struct Stored {
     pub geometry: Geometry,
-    pub directed: bool,
+    pub axioms: Axioms,
     /// Whether all are small whole numbers, so that storing them lost nothing.
     pub whole: bool,
 }
@@ -71,6 +71,28 @@ impl<'a, 'c> Visit<'a, 'c> {
         self.reaches(gap) && self.out.could_take(row, self.margin.bound(gap) > self.open)
     }
 
+    /// Whether only the number of hits is wanted, and a detour through a pivot can prove a hit.
+    #[inline(always)]
+    pub fn may_accept(&self) -> bool {
+        self.out.is_counting() && self.stored.axioms.reported && !self.stored.axioms.directed
+    }
+
+    /// Whether all that lies within this detour may be counted unevaluated.
+    #[inline(always)]
+    pub fn covers(&self, detour: impl FnOnce() -> f32) -> bool {
+        self.may_accept() && self.margin.ceiling(detour()) <= self.reach
+    }
+
+    /// Counts a row if [`Self::covers`] holds, and tells whether it did.
+    #[inline(always)]
+    pub fn accepts(&mut self, row: Row, detour: impl FnOnce() -> f32) -> bool {
+        let is_covered = self.covers(detour);
+        if is_covered {
+            self.out.offer(row, 0.0);
+        }
+        is_covered
+    }
+
     /// Offers a row whose distance nothing else needs, so the space may abandon it.
     pub fn item(&mut self, row: Row) -> Step<()> {
         self.spend()?;
@@ -82,7 +104,7 @@ impl<'a, 'c> Visit<'a, 'c> {
     /// Offers a row, and gives what that one evaluation tells.
     pub fn forward(&mut self, row: Row) -> Step<Known> {
         let to = self.distance_to(row)?;
-        Ok(if self.stored.directed {
+        Ok(if self.stored.axioms.directed {
             Known { least: self.known(to, to).least, ..Known::NOTHING }
         } else {
             self.known(to, to)
@@ -110,7 +132,7 @@ impl<'a, 'c> Visit<'a, 'c> {
     pub fn shared_pivot(&mut self, row: Row) -> Step<Known> {
         let (to, from) = self.shared_item(row)?;
         let from = from.map_or_else(|| self.distance_from(row, to), Ok)?;
-        if self.stored.directed {
+        if self.stored.axioms.directed {
             self.remembered.insert(row, (to, Some(from)));
         }
         Ok(self.known(to, from))
@@ -143,7 +165,7 @@ impl<'a, 'c> Visit<'a, 'c> {
     }
 
     fn distance_from(&mut self, row: Row, to: f64) -> Step<f64> {
-        if !self.stored.directed {
+        if !self.stored.axioms.directed {
             return Ok(to);
         }
         self.spend()?;

@@ -35,7 +35,7 @@ impl<S: Space> Nearest<S> {
     /// As [`Iterator::next`], with a watcher that may cancel the step. The next call then tries it again.
     pub fn next_watched(&mut self, watcher: Option<Watcher>) -> Result<Option<Hit>> {
         if let Some(taken) = self.asked.filter(|_| self.ready.len() == 0) {
-            let k = (4 * taken).max(4);
+            let k = (4 * taken).max(1);
             let mut request = Request::knn(k);
             (request.mask, request.watcher) = (self.mask.as_deref(), watcher);
             let found = batch::answer(&self.index.0, &self.query, &request, false)?;
@@ -50,6 +50,7 @@ impl<S: Space> Iterator for Nearest<S> {
     type Item = Result<Hit>;
 
     fn next(&mut self) -> Option<Result<Hit>> {
-        self.next_watched(None).transpose()
+        // An error ends the iteration, or a loop that passes over errors would meet it for ever.
+        self.next_watched(None).inspect_err(|_| self.asked = None).transpose()
     }
 }

@@ -11,10 +11,12 @@ pub struct Axioms {
     pub directed: bool,
     /// Whether the distances are those of points in a Hilbert space.
     pub hilbert: bool,
+    /// Whether they are the reported distances, so that they also bound those from above.
+    pub reported: bool,
 }
 
 impl Axioms {
-    pub const METRIC: Self = Self { trust: Trust::Proved, directed: false, hilbert: false };
+    pub const METRIC: Self = Self { trust: Trust::Proved, directed: false, hilbert: false, reported: false };
 }
 
 /// How sure the triangle inequality is.

@@ -21,6 +21,9 @@ pub struct Entry {
     pub child: usize,
 }
 
+/// A promoted entry, and the places of the entries that go below it.
+type Half = (Entry, Vec<usize>);
+
 pub struct Balls {
     pub nodes: Vec<Vec<Entry>>,
     pub root: usize,
@@ -97,7 +100,7 @@ impl Balls {
         let (centres, count) = (Vec::from_iter(entries.iter().map(|entry| entry.centre)), entries.len());
         let mut order = Vec::from_iter(0..count);
         distances.random(self.nodes.len()).shuffle(&mut order);
-        let mut best: Option<(f32, [(Entry, Vec<usize>); 2])> = None;
+        let mut best: Option<(f32, [Half; 2])> = None;
         for pair in order.chunks_exact(2).take(PROMOTIONS) {
             let lines =
                 [distances.measure(centres[pair[0]], &centres)?, distances.measure(centres[pair[1]], &centres)?];

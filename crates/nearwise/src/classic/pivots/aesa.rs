@@ -67,8 +67,10 @@ impl Classic for Aesa {
             let pivot = candidates.remove(next).row;
             let known = visit.pivot(pivot)?;
             candidates.retain_mut(|candidate| {
-                candidate.survives(known, self.pair(candidate.row, pivot), visit)
+                let pair = self.pair(candidate.row, pivot);
+                candidate.survives(known, pair, visit)
                     && visit.wants(candidate.row, candidate.gap)
+                    && !visit.accepts(candidate.row, || known.most + pair.0)
             });
         }
         Ok(())

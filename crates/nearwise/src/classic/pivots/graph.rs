@@ -1,6 +1,6 @@
 //! Each item's true distances to the items that the pivots place nearest to it.
 
-use super::codes::{Codes, add_scores, keep_least};
+use super::codes::{Codes, add_scores, least, ranked};
 use crate::classic::Distances;
 use crate::classic::tree::cut_by_rank;
 use crate::error::Result;
@@ -28,7 +28,7 @@ impl Graph {
         let (mut chosen, mut left) = (vec![Vec::new(); nearest.len()], arity * count);
         for rank in 0..2 * arity {
             for (row, list) in nearest.iter().enumerate() {
-                if let Some(&(_, other)) = list.get(rank).filter(|_| left > 0)
+                if let Some(other) = list.get(rank).filter(|_| left > 0).map(|&ranked| ranked as Row)
                     && !chosen[other as usize].contains(&(row as Row))
                 {
                     chosen[row].push(other);
@@ -58,9 +58,9 @@ impl Graph {
     }
 
     #[inline(always)]
-    pub fn neighbours(&self, row: Row) -> impl Iterator<Item = (Row, f32)> {
+    pub fn neighbours(&self, row: Row) -> (&[Row], &[f32]) {
         let span = self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize;
-        self.rows[span.clone()].iter().copied().zip(self.distances[span].iter().copied())
+        (&self.rows[span.clone()], &self.distances[span])
     }
 
     pub fn bytes(&self) -> usize {
@@ -68,8 +68,8 @@ impl Graph {
     }
 }
 
-/// For each row, about the `count` nearest by the squared differences of their codes.
-fn nearest(codes: &Codes, pivots: usize, count: usize, distances: &Distances) -> Result<Vec<Vec<(u16, Row)>>> {
+/// For each row, about the `count` nearest by the squared differences of their codes, each [`ranked`].
+fn nearest(codes: &Codes, pivots: usize, count: usize, distances: &Distances) -> Result<Vec<Vec<u64>>> {
     let (cx, mut lists) = (distances.cx, vec![Vec::new(); distances.rows]);
     for partition in 0..if distances.rows <= BLOCK { 1 } else { PARTITIONS } {
         for block in blocks(codes, pivots, partition, distances)? {
@@ -80,7 +80,13 @@ fn nearest(codes: &Codes, pivots: usize, count: usize, distances: &Distances) ->
             cx.for_each_with(own.iter_mut().enumerate().collect(), scratch, |scores, (at, list)| {
                 scores.fill(0);
                 columns.iter().for_each(|column| add_scores(cx.level, [column[at]; 2], [column; 2], scores));
-                keep_least(scores, count, list, |other| (other != at).then_some(block[other] as Row));
+                let others = least(cx.level, scores, count + 1).into_iter().map(|ranked| ranked as Row as usize);
+                list.extend(others.filter(|&other| other != at).map(|other| ranked(scores[other], block[other])));
+                // Two sorted runs, which this sort merges.
+                list.sort();
+                list.dedup();
+                list.truncate(count);
+                list.shrink_to_fit();
                 Ok(())
             })?;
             block.iter().zip(own).for_each(|(&row, list)| lists[row] = list);

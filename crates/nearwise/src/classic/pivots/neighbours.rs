@@ -5,12 +5,12 @@
 //! builds for a user's function, where only the number of calls matters.
 
 use super::Candidate;
-use super::codes::{Codes, add_scores, keep_least, widen_gaps};
+use super::codes::{Codes, add_scores, each_word, least, widen_gaps};
 use super::graph::Graph;
 use super::selection::Selection;
 use super::table::Table;
 use crate::classic::Distances;
-use crate::classic::bounds::{Known, Trail, widest};
+use crate::classic::bounds::{Known, Trail};
 use crate::classic::visit::{Classic, Step, Visit};
 use crate::error::Result;
 use crate::kernel::{SetBits, dispatch};
@@ -20,7 +20,7 @@ use crate::store::Row;
 pub const PIVOTS: usize = 54;
 pub const NEIGHBOURS: usize = 24;
 const FAR_PIVOTS: usize = 40;
-/// The floor of a row that has been evaluated.
+/// The floor of a row that has been evaluated or counted.
 const DONE: f32 = f32::INFINITY;
 
 pub struct Neighbours {
@@ -45,8 +45,10 @@ impl Neighbours {
 
 impl Classic for Neighbours {
     fn search(&self, visit: &mut Visit) -> Step<()> {
-        let floors = vec![0.0; self.table.rows];
-        let mut search = Search { index: self, trail: Trail::default(), floors, early: Vec::new() };
+        // Where the order of evaluations hardly matters, nothing is spent on guessing it.
+        let (rows, is_ordered) = (self.table.rows, visit.out.limit().is_some() || visit.out.has_budget());
+        let (floors, scores) = (vec![0.0; rows], vec![0; if is_ordered { rows } else { 0 }]);
+        let mut search = Search { index: self, trail: Trail::default(), floors, scores, early: Vec::new() };
         let mut candidates = search.sweep(visit)?;
         search.narrow(&mut candidates, visit)?;
         search.finish(candidates, visit)
@@ -63,6 +65,8 @@ struct Search<'a> {
     trail: Trail,
     /// For each row, the widest gap that its evaluated neighbours prove.
     floors: Vec<f32>,
+    /// For each row, how unlike the query its codes are. The greatest score stands for a row that is not wanted.
+    scores: Vec<u16>,
     /// The items evaluated while pivots were left, as some of them may be pivots.
     early: Vec<(Row, Known)>,
 }
@@ -71,39 +75,47 @@ impl Search<'_> {
     /// Tests all rows against one pivot after another, by their codes, until few are left.
     fn sweep(&mut self, visit: &mut Visit) -> Step<Vec<Candidate>> {
         let (Neighbours { table, codes, .. }, level) = (self.index, visit.cx.level);
-        let wanted = visit.out.limit();
-        let (mut gaps, mut scores) = (vec![0; table.rows], vec![0; wanted.map_or(0, |_| table.rows)]);
-        let mut left = table.rows;
+        if visit.out.is_masked() {
+            let scores = self.scores.iter_mut().zip(0..);
+            scores.filter(|(_, row)| !visit.wants(*row, 0.0)).for_each(|(score, _)| *score = u16::MAX);
+        }
+        let (mut gaps, mut left) = (vec![0; table.rows], table.rows);
         while self.trail.len() < table.pivots.len() && left > (table.rows / 128).max(32) {
             let (column, known) = (codes.column(self.trail.len()), codes.encode(self.next_pivot(visit)?));
-            add_scores(level, known, column, &mut scores);
-            // The likeliest items give a k-NN query its reach. A guess from few pivots is worth few evaluations.
-            let used = self.trail.len();
-            let is_due = |&k: &usize| used == table.pivots.len() || (used.is_power_of_two() && used >= (2 * k).max(8));
-            if let Some(k) = wanted.filter(is_due) {
-                let (mut best, count) =
-                    (Vec::new(), if used == table.pivots.len() { (2 * k).clamp(16, 256) } else { k });
-                let is_open =
-                    |&row: &Row| visit.wants(row, self.floors[row as usize]) && self.floors[row as usize] < DONE;
-                keep_least(&scores, count, &mut best, |row| Some(row as Row).filter(is_open));
-                best.into_iter().try_for_each(|(_, row)| self.try_early(row, visit))?;
-            }
+            add_scores(level, known, column, &mut self.scores);
+            self.guess(visit)?;
             left = widen_gaps(level, known, column, &mut gaps, codes.limit(|gap| visit.reaches(gap)));
             visit.cx.poll()?;
         }
         let (limit, mut candidates) = (codes.limit(|gap| visit.reaches(gap)), Vec::with_capacity(left));
-        dispatch!(level, _simd => {
-            for (start, block) in (0..).step_by(64).zip(gaps.chunks(64)) {
-                let near = block.iter().zip(0..).fold(0, |near, (&gap, at)| near | u64::from(gap <= limit) << at);
-                for row in SetBits(near).map(|at| start + at as Row) {
-                    let candidate = self.candidate(row);
-                    if self.is_open(&candidate, visit) {
-                        candidates.push(candidate);
-                    }
+        dispatch!(level, simd => each_word(simd, &gaps, limit, #[inline(always)] |first, word| {
+            for at in SetBits(word) {
+                let candidate = self.candidate(first + at as Row);
+                if self.is_open(&candidate, visit) {
+                    candidates.push(candidate);
                 }
             }
-        });
+        }));
         Ok(candidates)
+    }
+
+    /// The likeliest items give a k-NN query its reach. A guess from few pivots is worth few evaluations.
+    fn guess(&mut self, visit: &mut Visit) -> Step<()> {
+        let (used, is_last) = (self.trail.len(), self.trail.len() == self.index.table.pivots.len());
+        let count = match visit.out.rows_wanted() {
+            Some(k) if is_last => (2 * k).clamp(16, 256),
+            Some(k) if used.is_power_of_two() && used >= (2 * k).max(8) => k,
+            _ => return Ok(()),
+        };
+        for row in least(visit.cx.level, &self.scores, count).into_iter().map(|ranked| ranked as Row) {
+            if self.is_open(&self.candidate(row), visit) {
+                let known = visit.forward(row)?;
+                self.early.push((row, known));
+                self.spread(row, known);
+            }
+            self.scores[row as usize] = u16::MAX;
+        }
+        Ok(())
     }
 
     /// Goes on through the pivots while they rule out more items than they cost.
@@ -124,17 +136,35 @@ impl Search<'_> {
         candidates
             .sort_unstable_by_key(|candidate| u64::from(candidate.score.to_bits()) << 32 | u64::from(candidate.row));
         // The likeliest settle the reach of a k-NN query. After them, the farthest rule out most of their neighbours.
-        if visit.out.limit().is_some() && !visit.out.has_budget() {
-            let likeliest = candidates.len() / 8;
+        if let Some(k) = visit.out.limit().filter(|_| !visit.out.has_budget()) {
+            let likeliest = (candidates.len() / 8).max(k).min(candidates.len());
             candidates[likeliest..].reverse();
+        }
+        if visit.may_accept() {
+            candidates.iter().for_each(|it| self.accept(it.row, self.index.table.detour(it.row, &self.trail), visit));
         }
         for candidate in &candidates {
             if self.is_open(candidate, visit) {
                 let known = visit.forward(candidate.row)?;
                 self.spread(candidate.row, known);
+                if visit.may_accept() {
+                    self.accept_neighbours(candidate.row, known, visit);
+                }
             }
         }
         Ok(())
+    }
+
+    /// Counts the neighbours that an evaluated row proves to be hits. No pivot may be evaluated after this.
+    fn accept_neighbours(&mut self, row: Row, known: Known, visit: &mut Visit) {
+        let (others, distances) = self.index.graph.neighbours(row);
+        others.iter().zip(distances).for_each(|(&other, distance)| self.accept(other, known.most + distance, visit));
+    }
+
+    fn accept(&mut self, row: Row, detour: f32, visit: &mut Visit) {
+        if self.floors[row as usize] < DONE && visit.accepts(row, || detour) {
+            self.floors[row as usize] = DONE;
+        }
     }
 
     fn next_pivot(&mut self, visit: &mut Visit) -> Step<Known> {
@@ -146,19 +176,11 @@ impl Search<'_> {
         Ok(known)
     }
 
-    fn try_early(&mut self, row: Row, visit: &mut Visit) -> Step<()> {
-        if self.is_open(&self.candidate(row), visit) {
-            let known = visit.forward(row)?;
-            self.early.push((row, known));
-            self.spread(row, known);
-        }
-        Ok(())
-    }
-
     #[inline(always)]
     fn candidate(&self, row: Row) -> Candidate {
-        let gaps = || self.index.table.gaps(row, &self.trail);
-        Candidate { row, gap: widest(gaps()), score: gaps().map(|gap| gap * gap).sum() }
+        let (gap, score) = (self.index.table.gap(row, &self.trail), self.scores.get(row as usize));
+        // The gap tells apart the rows that lie closer together than their codes can show.
+        Candidate { row, gap, score: gap * gap + score.map_or(0.0, |&score| self.index.codes.squares(score)) }
     }
 
     #[inline(always)]
@@ -171,9 +193,10 @@ impl Search<'_> {
     fn spread(&mut self, row: Row, known: Known) {
         self.floors[row as usize] = DONE;
         let known = if self.index.table.pairs.is_directed() { Known { most: f32::INFINITY, ..known } } else { known };
-        for (other, distance) in self.index.graph.neighbours(row) {
-            let floor = &mut self.floors[other as usize];
-            *floor = floor.max(known.gap(distance, distance));
+        let (others, distances) = self.index.graph.neighbours(row);
+        for at in 0..others.len().min(distances.len()) {
+            let (floor, gap) = (&mut self.floors[others[at] as usize], known.gap(distances[at], distances[at]));
+            *floor = if gap > *floor { gap } else { *floor };
         }
     }
 }

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use super::Candidate;
 use super::selection::Selection;
 use crate::classic::Distances;
-use crate::classic::bounds::{Pair, Pairs, Trail, widest};
+use crate::classic::bounds::{Known, Pair, Pairs, Trail};
 use crate::classic::visit::{Classic, Step, Visit};
 use crate::error::Result;
 use crate::search::{Method, PivotSelection, Structure};
@@ -55,10 +55,28 @@ impl Table {
         (self.pairs.to[at], self.pairs.from[at])
     }
 
-    /// A row's gaps to the first pivots.
+    /// A row's widest gap to the first pivots.
     #[inline(always)]
-    pub fn gaps<'a>(&'a self, row: Row, trail: &'a Trail) -> impl Iterator<Item = f32> + 'a {
-        trail.gaps(0, &self.pairs, row as usize * self.pivots.len())
+    pub fn gap(&self, row: Row, trail: &Trail) -> f32 {
+        trail.gap(0, &self.pairs, row as usize * self.pivots.len())
+    }
+
+    /// The shortest way to a row through one of the first pivots.
+    pub fn detour(&self, row: Row, trail: &Trail) -> f32 {
+        trail.detour(0, &self.pairs, row as usize * self.pivots.len())
+    }
+
+    fn by_rising_gap(&self, mut candidates: Vec<Candidate>, trail: &Trail, visit: &mut Visit) -> Step<()> {
+        candidates.retain(|it| visit.reaches(it.gap) && !visit.accepts(it.row, || self.detour(it.row, trail)));
+        let mut queue = BinaryHeap::from_iter(candidates.iter().map(|it| Reverse((it.gap.to_bits(), it.row))));
+        while let Some(Reverse((gap, row))) = queue.pop()
+            && visit.reaches(f32::from_bits(gap))
+        {
+            if visit.wants(row, f32::from_bits(gap)) {
+                visit.item(row)?;
+            }
+        }
+        Ok(())
     }
 
     fn others(&self) -> Vec<Candidate> {
@@ -78,8 +96,8 @@ impl Classic for Table {
             trail.push(visit.pivot(pivot)?);
         }
         let mut candidates = self.others();
-        candidates.iter_mut().for_each(|candidate| candidate.gap = widest(self.gaps(candidate.row, &trail)));
-        by_rising_gap(&candidates, visit)
+        candidates.iter_mut().for_each(|candidate| candidate.gap = self.gap(candidate.row, &trail));
+        self.by_rising_gap(candidates, &trail, visit)
     }
 
     fn structure(&self) -> Structure {
@@ -90,33 +108,24 @@ impl Classic for Table {
 impl Classic for Laesa {
     fn search(&self, visit: &mut Visit) -> Step<()> {
         let (Self(table), count) = (self, self.0.pivots.len());
-        let mut candidates = table.others();
+        let (mut candidates, mut trail) = (table.others(), Trail::default());
+        (0..count).for_each(|_| trail.push(Known::NOTHING));
         let mut pivots =
             Vec::from_iter(table.pivots.iter().map(|&row| Candidate { row, gap: 0.0, score: 0.0 }).zip(0..));
         while let Some(next) = (0..pivots.len()).min_by_key(|&at| pivots[at].0.gap.to_bits()) {
             let ((pivot, slot), before) = (pivots.swap_remove(next), candidates.len());
             let known = visit.pivot(pivot.row)?;
+            (trail.least[slot], trail.most[slot]) = (known.least, known.most);
             candidates.retain_mut(|candidate| candidate.survives(known, table.pair(candidate.row, slot), visit));
             // A pivot that is too far to be a hit still prunes, so it goes only once pivots have stopped doing that.
             let are_spent = 2 * pivots.len() <= count && candidates.len() == before;
             pivots.retain_mut(|(pivot, _)| pivot.survives(known, table.pair(pivot.row, slot), visit) || !are_spent);
             visit.cx.poll()?;
         }
-        by_rising_gap(&candidates, visit)
+        table.by_rising_gap(candidates, &trail, visit)
     }
 
     fn structure(&self) -> Structure {
         self.0.structure()
     }
-}
-
-fn by_rising_gap(candidates: &[Candidate], visit: &mut Visit) -> Step<()> {
-    let near = candidates.iter().filter(|candidate| visit.reaches(candidate.gap));
-    let mut queue: BinaryHeap<_> = near.map(|candidate| Reverse((candidate.gap.to_bits(), candidate.row))).collect();
-    while let Some(Reverse((gap, row))) = queue.pop().filter(|Reverse((gap, _))| visit.reaches(f32::from_bits(*gap))) {
-        if visit.wants(row, f32::from_bits(gap)) {
-            visit.item(row)?;
-        }
-    }
-    Ok(())
 }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::*;
-use crate::Request;
 use crate::conformance::custom::{euclidean, manhattan, uphill};
+use crate::{Fold, Request, Text, TextMetric};
 
 #[test]
 fn every_call_is_counted_none_is_repeated_and_most_are_saved() {
@@ -50,9 +50,26 @@ fn nearest_is_lazy_and_repeats_no_call() {
     let (space, calls) = recorded(&items, euclidean);
     let index = Index::build(space).unwrap();
     calls.lock().unwrap().clear();
+    index.nearest([queries[0]]).unwrap().next().unwrap().unwrap();
+    let first = calls.lock().unwrap().len() as u64;
+    assert_eq!(first, index.knn([queries[0]], 1).unwrap().costs[0].evaluations);
+    calls.lock().unwrap().clear();
     assert_eq!(index.nearest([queries[0]]).unwrap().take(20).flatten().count(), 20);
     let calls = calls.lock().unwrap();
     assert!(calls.len() < 300 && HashSet::<_>::from_iter(calls.iter()).len() == calls.len());
+}
+
+#[test]
+fn a_count_takes_sure_hits_unevaluated() {
+    let (items, queries) = distinct(1500);
+    for method in classic_methods() {
+        let (space, calls) = recorded(&items, manhattan);
+        let (index, request) = (build(space, &method), Request::within(2500));
+        let found = index.search(&queries[..], &request).unwrap();
+        calls.lock().unwrap().clear();
+        assert_eq!(index.count(&queries[..], &request).unwrap().iter().sum::<usize>(), found.positions.len());
+        assert!(calls.lock().unwrap().len() < found.positions.len() / 2, "{method:?}");
+    }
 }
 
 #[test]
@@ -110,11 +127,23 @@ fn the_forest_keeps_its_worst_case() {
 }
 
 #[test]
+fn the_forests_worst_case_allows_for_long_queries_under_a_normalised_distance() {
+    let words = Vec::from_iter((0..900_u64).map(|at| at.pow(1 + at as u32 % 5).to_string()));
+    let text = Text::new(&words, TextMetric::NormalizedLevenshtein, Fold::NONE).unwrap();
+    let index = Builder::new().method(Method::vp_forest().tau(0.2)).build(text).unwrap();
+    let worst_case = index.stats().structures[0].worst_case.unwrap();
+    assert!(index.within(&words, 0.2).unwrap().costs.iter().all(|cost| cost.evaluations <= worst_case));
+}
+
+#[test]
 fn auto_spends_on_the_build_what_the_queries_repay() {
     let (items, _) = distinct(1000);
-    for (queries, method, most) in
-        [(3, "scan", 0), (20, "pivots-and-neighbours", 11), (9999, "pivots-and-neighbours", 79)]
-    {
+    for (queries, method, most) in [
+        (3, "scan", 0),
+        (20, "pivots-and-neighbours", 7),
+        (200, "pivots-and-neighbours", 21),
+        (9999, "pivots-and-neighbours", 79),
+    ] {
         let (space, calls) = recorded(&items, euclidean);
         let index = Builder::new().expected_queries(queries).build(space).unwrap();
         assert!(index.plan().method == method && calls.lock().unwrap().len() <= most * items.len());

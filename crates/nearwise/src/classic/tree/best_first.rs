@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use super::grow::Pivots;
 use super::{Node, Tree};
-use crate::classic::bounds::{Known, Margin, Trail, widest};
+use crate::classic::bounds::{Known, Margin, Trail, shortest, widest};
 use crate::classic::visit::{Classic, Step, Visit};
 use crate::search::Structure;
 use crate::store::Row;
@@ -16,8 +16,8 @@ use crate::store::Row;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Waiting {
     Member(Row),
-    /// With the end of its parent's trail.
-    Node(u32, usize),
+    /// With the end of its parent's trail, and whether all its items are known to be hits.
+    Node(u32, usize, bool),
 }
 
 struct Search<'t> {
@@ -30,14 +30,14 @@ struct Search<'t> {
 
 impl Classic for Tree {
     fn search(&self, visit: &mut Visit) -> Step<()> {
-        let queue = self.roots.iter().map(|&root| Reverse((0, Waiting::Node(root, 0)))).collect();
+        let queue = self.roots.iter().map(|&root| Reverse((0, Waiting::Node(root, 0, false)))).collect();
         let mut search = Search { tree: self, trails: Trail::default(), queue };
         while let Some(Reverse((gap, waiting))) = search.queue.pop() {
             let gap = f32::from_bits(gap);
             match waiting {
                 _ if !visit.reaches(gap) => break,
                 Waiting::Member(row) => search.evaluate(row, gap, visit)?,
-                Waiting::Node(node, end) => search.expand(&self.nodes[node as usize], end, gap, visit)?,
+                Waiting::Node(node, end, covered) => search.expand(node, end, covered, gap, visit)?,
             }
         }
         Ok(())
@@ -49,8 +49,8 @@ impl Classic for Tree {
 }
 
 impl Search<'_> {
-    fn expand(&mut self, node: &Node, end: usize, gap: f32, visit: &mut Visit) -> Step<()> {
-        let (tree, start) = (self.tree, self.trails.len());
+    fn expand(&mut self, node: u32, end: usize, covered: bool, gap: f32, visit: &mut Visit) -> Step<()> {
+        let (tree, node, start) = (self.tree, &self.tree.nodes[node as usize], self.trails.len());
         let children = &tree.nodes[node.children.range()];
         visit.out.cost.nodes += u64::from(!children.is_empty());
         visit.out.cost.bins += u64::from(children.is_empty());
@@ -62,6 +62,7 @@ impl Search<'_> {
                 Pivots::Functions => visit.decision(pivot)?,
                 Pivots::Lazy if !visit.reaches(self.gap(&children[at], start, visit.margin)) => Known::NOTHING,
                 _ if tree.repeated[pivot as usize] == 1 => visit.shared_pivot(pivot)?,
+                _ if covered && visit.accepts(pivot, || 0.0) => Known::NOTHING,
                 _ => visit.pivot(pivot)?,
             };
             self.trails.push(known);
@@ -69,9 +70,14 @@ impl Search<'_> {
 
         // Otherwise the order of evaluations changes neither their number nor what they find.
         let is_ordered = visit.out.limit().is_some() || visit.out.has_budget();
-        let end = self.trails.len();
+        let (end, may_accept) = (self.trails.len(), visit.may_accept() && tree.shape.pivots != Pivots::Functions);
         for (at, &row) in tree.members[node.members.range()].iter().enumerate() {
-            let own = widest(self.trails.gaps(start, &tree.pairs, node.pairs as usize + at * (end - start)));
+            let first = node.pairs as usize + at * (end - start);
+            let detour = || if covered { 0.0 } else { self.trails.detour(start, &tree.pairs, first) };
+            if may_accept && tree.repeated[row as usize] == 0 && visit.accepts(row, detour) {
+                continue;
+            }
+            let own = self.trails.gap(start, &tree.pairs, first);
             if own <= gap || !is_ordered {
                 self.evaluate(row, own.max(gap), visit)?;
             } else if visit.reaches(own) {
@@ -81,7 +87,8 @@ impl Search<'_> {
         for (child, id) in children.iter().zip(node.children.start..) {
             let own = self.gap(child, start, visit.margin).max(gap);
             if visit.reaches(own) {
-                self.queue.push(Reverse((own.to_bits(), Waiting::Node(id, end))));
+                let covered = covered || (may_accept && visit.covers(|| self.detour(child, start)));
+                self.queue.push(Reverse((own.to_bits(), Waiting::Node(id, end, covered))));
             }
         }
         Ok(())
@@ -93,6 +100,12 @@ impl Search<'_> {
             true => visit.item(row),
             false => Ok(()),
         }
+    }
+
+    /// No item of the child has a longer detour through the trail that begins at `start`.
+    fn detour(&self, child: &Node, start: usize) -> f32 {
+        let rings = &self.tree.rings[child.rings as usize..];
+        shortest(self.trails.most[start..].iter().zip(rings).map(|(most, ring)| most + ring.high))
     }
 
     /// The gap to a child, from the pivots evaluated so far of the trail that begins at `start`.

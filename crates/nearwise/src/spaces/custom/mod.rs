@@ -39,7 +39,7 @@ pub struct Custom<T> {
     distance: Distance<T>,
     axioms: Axioms,
     tolerance: f64,
-    /// Whether every distance between items so far came as an integer, and so unrounded.
+    /// Whether every distance between items so far came as an integer that cannot have been rounded.
     integers: Arc<AtomicBool>,
     split: Option<Split<T>>,
     decisions: Arc<RwLock<Vec<Decision<T>>>>,
@@ -54,7 +54,7 @@ impl<T: Send + Sync + 'static> Custom<T> {
         Self {
             items: Objects::items(items.into_iter().collect()),
             distance: Arc::new(move |query, item| distance(query, item).measured()),
-            axioms: Axioms { trust: Trust::None, ..Axioms::METRIC },
+            axioms: Axioms { trust: Trust::None, reported: true, ..Axioms::METRIC },
             tolerance: 1e-6,
             integers: Arc::new(true.into()),
             split: None,
@@ -74,12 +74,12 @@ impl<T: Send + Sync + 'static> Custom<T> {
 
     /// Claims what [`Self::metric`] does.
     pub fn assume_metric(self) -> Self {
-        Self { axioms: Axioms { trust: Trust::Claimed, ..Axioms::METRIC }, ..self }
+        Self { axioms: Axioms { trust: Trust::Claimed, directed: false, ..self.axioms }, ..self }
     }
 
     /// Claims the triangle inequality without symmetry. A pivot is then evaluated in both directions.
     pub fn assume_quasimetric(self) -> Self {
-        Self { axioms: Axioms { trust: Trust::Claimed, directed: true, hilbert: false }, ..self }
+        Self { axioms: Axioms { trust: Trust::Claimed, directed: true, ..self.axioms }, ..self }
     }
 
     /// The relative rounding error of the function, which bounds allow for and tests forgive. By default 1e-6.
@@ -92,7 +92,7 @@ impl<T: Send + Sync + 'static> Custom<T> {
     /// Supplies the functions of a [decision tree](crate::Method::decision_tree).
     ///
     /// `split` gets a node's items, and returns a function `f` with `|f(x) - f(y)| <= distance(x, y)` that is
-    /// negative on about half of them.
+    /// negative on about half of them. Under a quasi-metric that must hold in both directions.
     ///
     /// ```
     /// use nearwise::{Custom, Index, Method};

@@ -2,10 +2,10 @@
 
 use crate::error::Cause;
 
-/// A function's result. Integers are known to be unrounded, which lets searches settle ties without evaluating them.
+/// A function's result. Between small integers, searches settle ties without evaluating them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
-    /// An exact whole number.
+    /// A whole number.
     Integer(f64),
     /// A number that may have been rounded.
     Real(f64),

@@ -80,7 +80,8 @@ impl<T> CustomProbe<'_, T> {
             None => measure()?,
         };
         let (Number::Integer(distance) | Number::Real(distance)) = number;
-        if self.integers && matches!(number, Number::Real(_)) {
+        // The tolerance of a triangle's three sides must come to less than 1 for integers to be free of it.
+        if self.integers && (matches!(number, Number::Real(_)) || 5.0 * self.space.tolerance * distance >= 1.0) {
             self.integers = false;
             self.space.integers.fetch_and(!self.queries.are_items, Relaxed);
         }
