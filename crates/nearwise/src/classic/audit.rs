@@ -34,8 +34,9 @@ impl Audit {
     /// Checks the triangles between each of `rows`, `pivot` and each witness.
     pub fn check(&self, pivot: Row, rows: &[Row], pairs: &[Pair]) -> Result<()> {
         for (witness, column) in self.witnesses.iter().map_while(OnceLock::get) {
-            for (&row, &pair) in rows.iter().zip(pairs) {
-                self.triangle([row, pivot, *witness], pair, column[pivot as usize], column[row as usize])?;
+            let base = column[pivot as usize];
+            for at in 0..rows.len() {
+                self.triangle([rows[at], pivot, *witness], pairs[at], base, column[rows[at] as usize])?;
             }
         }
         Ok(())
@@ -57,13 +58,18 @@ impl Audit {
             ([b, c, a], [ab.from, bc.to, ac.from]),
             ([c, a, b], [bc.from, ac.from, ab.to]),
         ];
-        for at in 0..6 {
-            let (rows, sides @ [direct, first, second]) = detours[at];
-            if direct > first + second && self.exceeds(direct, first + second) {
-                return Err(broken_triangle(rows, sides));
-            }
+        // Nearly every triangle holds with room to spare, and that is found without a branch.
+        let is_long = |at: usize| detours[at].1[0] > detours[at].1[1] + detours[at].1[2];
+        if is_long(0) | is_long(1) | is_long(2) | is_long(3) | is_long(4) | is_long(5) {
+            return self.forgive(detours);
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn forgive(&self, detours: [([Row; 3], [f32; 3]); 6]) -> Result<()> {
+        let broken = detours.into_iter().find(|&(_, [direct, first, second])| self.exceeds(direct, first + second));
+        broken.map_or(Ok(()), |(rows, sides)| Err(broken_triangle(rows, sides)))
     }
 }
 

@@ -1,9 +1,12 @@
 //! Each item's true distances to the items that the pivots place nearest to it.
 
+use fearless_simd::Level;
+
 use super::codes::{Codes, add_scores, least, ranked};
 use crate::classic::Distances;
 use crate::classic::tree::cut_by_rank;
 use crate::error::Result;
+use crate::kernel::{dispatch, prefetch};
 use crate::store::{Array, Row, group_by_key};
 
 /// Neighbours are sought within blocks of up to this many rows, in several different partitions.
@@ -61,6 +64,15 @@ impl Graph {
     pub fn neighbours(&self, row: Row) -> (&[Row], &[f32]) {
         let span = self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize;
         (&self.rows[span.clone()], &self.distances[span])
+    }
+
+    /// Starts loading a row's neighbours, which then arrive while the row is evaluated.
+    pub fn prefetch(&self, level: Level, row: Row) {
+        let (rows, distances) = self.neighbours(row);
+        dispatch!(level, simd => for at in (0..rows.len().min(128) + 15).step_by(16) {
+            prefetch(simd, rows, at);
+            prefetch(simd, distances, at);
+        })
     }
 
     pub fn bytes(&self) -> usize {

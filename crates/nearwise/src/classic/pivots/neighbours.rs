@@ -109,9 +109,8 @@ impl Search<'_> {
         };
         for row in least(visit.cx.level, &self.scores, count).into_iter().map(|ranked| ranked as Row) {
             if self.is_open(&self.candidate(row), visit) {
-                let known = visit.forward(row)?;
+                let known = self.evaluate(row, visit)?;
                 self.early.push((row, known));
-                self.spread(row, known);
             }
             self.scores[row as usize] = u16::MAX;
         }
@@ -145,8 +144,7 @@ impl Search<'_> {
         }
         for candidate in &candidates {
             if self.is_open(candidate, visit) {
-                let known = visit.forward(candidate.row)?;
-                self.spread(candidate.row, known);
+                let known = self.evaluate(candidate.row, visit)?;
                 if visit.may_accept() {
                     self.accept_neighbours(candidate.row, known, visit);
                 }
@@ -165,6 +163,11 @@ impl Search<'_> {
         if self.floors[row as usize] < DONE && visit.accepts(row, || detour) {
             self.floors[row as usize] = DONE;
         }
+    }
+
+    fn evaluate(&mut self, row: Row, visit: &mut Visit) -> Step<Known> {
+        self.index.graph.prefetch(visit.cx.level, row);
+        visit.forward(row).inspect(|&known| self.spread(row, known))
     }
 
     fn next_pivot(&mut self, visit: &mut Visit) -> Step<Known> {
