@@ -59,6 +59,11 @@ pub trait Space: Sized + Send + Sync + 'static {
 pub trait Batch: Send + Sync {
     fn count(&self) -> usize;
 
+    /// Some of the queries, in this order.
+    fn pick(&self, queries: &[Row]) -> Self
+    where
+        Self: Sized;
+
     /// Hears that its one query will be asked again and again, so that costly distances may be kept.
     fn expect_repeats(&mut self) {}
 }
@@ -140,6 +145,11 @@ pub trait Searcher<S: Space>: Send + Sync {
     /// Reorders a batch so that queries which read the same memory meet in a tile.
     fn schedule(&self, _queries: &S::Queries, _order: &mut [u32], _cx: &Context) -> Result<()> {
         Ok(())
+    }
+
+    /// The rows in the order in which the structure holds them, if that is another than the space's. Joins follow it.
+    fn own_order(&self) -> Option<&[Row]> {
+        None
     }
 
     /// Hears of a batch before it runs. Says whether a round of pilot queries would tell more.
