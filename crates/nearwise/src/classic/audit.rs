@@ -3,7 +3,7 @@
 //! No sample proves it. But a few pivots are measured against all rows, so every other distance of a build closes a
 //! triangle with each of them at no cost, and those include the near pairs on which false claims usually fail.
 
-use std::sync::OnceLock;
+use std::sync::RwLock;
 
 use super::Distances;
 use super::bounds::Pair;
@@ -17,7 +17,27 @@ const SAMPLE: usize = 12;
 
 pub struct Audit {
     tolerance: f32,
-    witnesses: [OnceLock<(Row, Vec<Pair>)>; WITNESSES],
+    witnesses: RwLock<Witnesses>,
+}
+
+#[derive(Default)]
+struct Witnesses {
+    rows: Vec<Row>,
+    lines: Vec<Line>,
+}
+
+/// A row's distances with each witness. The last witness also fills the places that are left.
+#[derive(Clone, Default)]
+struct Line {
+    to: [f32; WITNESSES],
+    from: [f32; WITNESSES],
+}
+
+impl Line {
+    #[inline(always)]
+    fn pair(&self, witness: usize) -> Pair {
+        Pair { to: self.to[witness], from: self.from[witness] }
+    }
 }
 
 impl Audit {
@@ -26,17 +46,32 @@ impl Audit {
     }
 
     pub fn witness(&self, pivot: Row, column: &[Pair]) {
-        if let Some(free) = self.witnesses.iter().find(|witness| witness.get().is_none()) {
-            free.get_or_init(|| (pivot, column.to_vec()));
+        let Witnesses { rows, lines } = &mut *self.witnesses.write().expect("storing cannot panic");
+        if rows.len() < WITNESSES {
+            lines.resize(column.len(), Line::default());
+            for (line, pair) in lines.iter_mut().zip(column) {
+                line.to[rows.len()..].fill(pair.to);
+                line.from[rows.len()..].fill(pair.from);
+            }
+            rows.push(pivot);
         }
     }
 
     /// Checks the triangles between each of `rows`, `pivot` and each witness.
     pub fn check(&self, pivot: Row, rows: &[Row], pairs: &[Pair]) -> Result<()> {
-        for (witness, column) in self.witnesses.iter().map_while(OnceLock::get) {
-            let base = column[pivot as usize];
-            for at in 0..rows.len() {
-                self.triangle([rows[at], pivot, *witness], pairs[at], base, column[rows[at] as usize])?;
+        let witnesses = self.witnesses.read().expect("storing cannot panic");
+        let Some(bc) = witnesses.lines.get(pivot as usize) else { return Ok(()) };
+        for (&row, &ab) in rows.iter().zip(pairs) {
+            // Nearly all triangles hold with room to spare, which one pass without a branch shows.
+            let (ac, mut is_doubtful) = (&witnesses.lines[row as usize], false);
+            for at in 0..WITNESSES {
+                let detours = detours(ab, bc.pair(at), ac.pair(at));
+                for side in 0..detours.len() {
+                    is_doubtful |= detours[side][0] > detours[side][1] + detours[side][2];
+                }
+            }
+            for (at, &witness) in witnesses.rows.iter().enumerate().take_while(|_| is_doubtful) {
+                self.triangle([row, pivot, witness], ab, bc.pair(at), ac.pair(at))?;
             }
         }
         Ok(())
@@ -47,30 +82,26 @@ impl Audit {
         distance - limit > self.tolerance * (distance + limit) + f32::MIN_POSITIVE
     }
 
-    /// Each pair's `to` leads from its first letter to its second.
-    #[inline(always)]
     fn triangle(&self, [a, b, c]: [Row; 3], ab: Pair, bc: Pair, ac: Pair) -> Result<()> {
-        let detours = [
-            ([a, b, c], [ac.to, ab.to, bc.to]),
-            ([a, c, b], [ab.to, ac.to, bc.from]),
-            ([b, a, c], [bc.to, ab.from, ac.to]),
-            ([c, b, a], [ac.from, bc.from, ab.from]),
-            ([b, c, a], [ab.from, bc.to, ac.from]),
-            ([c, a, b], [bc.from, ac.from, ab.to]),
-        ];
-        // Nearly every triangle holds with room to spare, and that is found without a branch.
-        let is_long = |at: usize| detours[at].1[0] > detours[at].1[1] + detours[at].1[2];
-        if is_long(0) | is_long(1) | is_long(2) | is_long(3) | is_long(4) | is_long(5) {
-            return self.forgive(detours);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn forgive(&self, detours: [([Row; 3], [f32; 3]); 6]) -> Result<()> {
-        let broken = detours.into_iter().find(|&(_, [direct, first, second])| self.exceeds(direct, first + second));
+        let ways = [[a, b, c], [a, c, b], [b, a, c], [c, b, a], [b, c, a], [c, a, b]];
+        let mut sides = ways.into_iter().zip(detours(ab, bc, ac));
+        let broken = sides.find(|&(_, [direct, first, second])| self.exceeds(direct, first + second));
         broken.map_or(Ok(()), |(rows, sides)| Err(broken_triangle(rows, sides)))
     }
+}
+
+/// Each side of a triangle in each direction, then the two legs that go round it. A pair's `to` leads from its first
+/// letter to its second.
+#[inline(always)]
+fn detours(ab: Pair, bc: Pair, ac: Pair) -> [[f32; 3]; 6] {
+    [
+        [ac.to, ab.to, bc.to],
+        [ab.to, ac.to, bc.from],
+        [bc.to, ab.from, ac.to],
+        [ac.from, bc.from, ab.from],
+        [ab.from, bc.to, ac.from],
+        [bc.from, ac.from, ab.to],
+    ]
 }
 
 #[cold]

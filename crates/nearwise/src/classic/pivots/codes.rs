@@ -45,7 +45,8 @@ impl Codes {
 
     /// The greatest gap in codes of a row whose true gap `reaches`. Rounding both ends down adds less than one.
     pub fn limit(&self, reaches: impl Fn(f32) -> bool) -> u8 {
-        let proved = |gap: u8| ((f64::from(gap - 1) / self.scale) as f32).next_down();
+        let unit = self.scale.recip();
+        let proved = |gap: u8| ((f64::from(gap - 1) * unit) as f32).next_down();
         (0..8).rev().fold(0, |limit, bit| limit | u8::from(reaches(proved(limit | 1 << bit))) << bit)
     }
 }
@@ -58,23 +59,32 @@ fn gap([least, most]: [u8; 2], to: u8, from: u8) -> u8 {
 /// Widens each row's gap by one pivot, and counts the rows within `limit`.
 pub fn widen_gaps(level: Level, known: [u8; 2], [to, from]: [&[u8]; 2], gaps: &mut [u8], limit: u8) -> usize {
     dispatch!(level, simd => {
-        let (to, from, mut within) = (&to[..gaps.len()], &from[..gaps.len()], 0);
-        for row in 0..gaps.len() {
-            gaps[row] = gap(known, to[row], from[row]).max(gaps[row]);
+        let (to, from, whole, mut within) = (&to[..gaps.len()], &from[..gaps.len()], gaps.len() / 64 * 64, 0);
+        let (least, most) = (u8x64::splat(simd, known[0]), u8x64::splat(simd, known[1]));
+        let (runs, to_runs, from_runs) = (gaps.as_chunks_mut::<64>().0, to.as_chunks::<64>().0, from.as_chunks::<64>().0);
+        for at in 0..runs.len() {
+            let (to, from) = (u8x64::from_slice(simd, &to_runs[at]), u8x64::from_slice(simd, &from_runs[at]));
+            let widest = (least.max(to) - to).max(from.max(most) - most).max(u8x64::from_slice(simd, &runs[at]));
+            within += widest.simd_le(limit).to_bitmask().count_ones() as usize;
+            runs[at] = widest.into();
         }
-        each_word(simd, gaps, limit, #[inline(always)] |_, word| within += word.count_ones() as usize);
+        for row in whole..gaps.len() {
+            gaps[row] = gap(known, to[row], from[row]).max(gaps[row]);
+            within += usize::from(gaps[row] <= limit);
+        }
         within
     })
 }
 
-/// Gives `take` each run of 64 rows: the first, and a bit for each that is within `limit`.
-#[inline(always)]
-pub fn each_word<S: Simd>(simd: S, gaps: &[u8], limit: u8, mut take: impl FnMut(Row, u64)) {
+/// Adds to `rows` those whose gap is within `limit`.
+pub fn rows_within(level: Level, gaps: &[u8], limit: u8, rows: &mut Vec<Row>) {
     let (runs, rest) = gaps.as_chunks::<64>();
-    for at in 0..runs.len() {
-        take(64 * at as Row, u8x64::from_slice(simd, &runs[at]).simd_le(limit).to_bitmask());
-    }
-    take(64 * runs.len() as Row, (0..rest.len()).fold(0, |word, at| word | u64::from(rest[at] <= limit) << at));
+    dispatch!(level, simd => for run in 0..runs.len() {
+        for at in SetBits(u8x64::from_slice(simd, &runs[run]).simd_le(limit).to_bitmask()) {
+            rows.push((64 * run + at) as Row);
+        }
+    });
+    rows.extend((gaps.len() - rest.len()..gaps.len()).filter(|&row| gaps[row] <= limit).map(|row| row as Row));
 }
 
 /// Adds to each row's score a quarter of its squared gap to one pivot.
@@ -82,9 +92,33 @@ pub fn add_scores(level: Level, known: [u8; 2], [to, from]: [&[u8]; 2], scores: 
     dispatch!(level, _simd => {
         let (to, from) = (&to[..scores.len()], &from[..scores.len()]);
         for row in 0..scores.len() {
-            let gap = u16::from(gap(known, to[row], from[row]));
-            scores[row] = scores[row].saturating_add(gap.wrapping_mul(gap) >> 2);
+            scores[row] = scored(scores[row], gap(known, to[row], from[row]).into());
         }
+    })
+}
+
+/// A gap that has wrapped below 0 has the same square.
+#[inline(always)]
+fn scored(score: u16, gap: u16) -> u16 {
+    score.saturating_add(gap.wrapping_mul(gap) >> 2)
+}
+
+/// The rows whose scores stay in registers while all pivots pass.
+pub const TILE: usize = 128;
+
+/// The scores of all rows against one of them. `tiles` holds, for each tile of rows, their codes for each pivot.
+pub fn score_tiles(level: Level, tiles: &[[u8; TILE]], row: usize, scores: &mut [[u16; TILE]]) {
+    let pivots = tiles.len() / scores.len();
+    let own = &tiles[row / TILE * pivots..][..pivots];
+    dispatch!(level, _simd => for tile in 0..scores.len() {
+        let (codes, mut sums) = (&tiles[tile * pivots..][..pivots], [0; TILE]);
+        for slot in 0..pivots {
+            let own = u16::from(own[slot][row % TILE]);
+            for at in 0..TILE {
+                sums[at] = scored(sums[at], own.wrapping_sub(codes[slot][at].into()));
+            }
+        }
+        scores[tile] = sums;
     })
 }
 
@@ -130,7 +164,10 @@ fn the_kernels_agree_with_plain_loops() {
         let [to, from] = [(); 2].map(|()| Vec::from_iter((0..rows).map(|_| random.u8(..))));
         let (mut gaps, mut scores) = (vec![3; rows], vec![0; rows]);
         let within = widen_gaps(level, [90, 110], [&to, &from], &mut gaps, 20);
-        assert_eq!(within, (0..rows).filter(|&row| to[row] >= 70 && from[row] <= 130).count());
+        let near = Vec::from_iter((0..rows).filter(|&row| to[row] >= 70 && from[row] <= 130).map(|row| row as Row));
+        let mut listed = Vec::new();
+        rows_within(level, &gaps, 20, &mut listed);
+        assert_eq!((within, listed), (near.len(), near));
         add_scores(level, [90, 110], [&to, &from], &mut scores);
         let mut all = Vec::from_iter((0..rows).map(|row| ranked(scores[row], row)));
         all.sort_unstable();

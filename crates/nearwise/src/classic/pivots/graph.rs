@@ -2,11 +2,12 @@
 
 use fearless_simd::Level;
 
-use super::codes::{Codes, add_scores, least, ranked};
+use super::codes::{Codes, TILE, least, ranked, score_tiles};
+use super::prefetch_span;
 use crate::classic::Distances;
 use crate::classic::tree::cut_by_rank;
 use crate::error::Result;
-use crate::kernel::{dispatch, prefetch};
+use crate::kernel::dispatch;
 use crate::store::{Array, Row, group_by_key};
 
 /// Neighbours are sought within blocks of up to this many rows, in several different partitions.
@@ -69,9 +70,9 @@ impl Graph {
     /// Starts loading a row's neighbours, which then arrive while the row is evaluated.
     pub fn prefetch(&self, level: Level, row: Row) {
         let (rows, distances) = self.neighbours(row);
-        dispatch!(level, simd => for at in (0..rows.len().min(128) + 15).step_by(16) {
-            prefetch(simd, rows, at);
-            prefetch(simd, distances, at);
+        dispatch!(level, simd => {
+            prefetch_span(simd, rows);
+            prefetch_span(simd, distances);
         })
     }
 
@@ -85,13 +86,16 @@ fn nearest(codes: &Codes, pivots: usize, count: usize, distances: &Distances) ->
     let (cx, mut lists) = (distances.cx, vec![Vec::new(); distances.rows]);
     for partition in 0..if distances.rows <= BLOCK { 1 } else { PARTITIONS } {
         for block in blocks(codes, pivots, partition, distances)? {
-            let gather = |slot| Vec::from_iter(block.iter().map(|&row| codes.column(slot)[0][row]));
-            let columns: Vec<_> = (0..pivots).map(gather).collect();
+            let tile =
+                |rows: &[usize], codes: &[u8]| std::array::from_fn(|at| rows.get(at).map_or(0, |&row| codes[row]));
+            let tiles =
+                block.chunks(TILE).flat_map(|rows| (0..pivots).map(move |slot| tile(rows, codes.column(slot)[0])));
+            let tiles = Vec::from_iter(tiles);
             let mut own: Vec<_> = block.iter().map(|&row| std::mem::take(&mut lists[row])).collect();
-            let scratch = || vec![0; block.len()];
+            let scratch = || vec![[0; TILE]; block.len().div_ceil(TILE)];
             cx.for_each_with(own.iter_mut().enumerate().collect(), scratch, |scores, (at, list)| {
-                scores.fill(0);
-                columns.iter().for_each(|column| add_scores(cx.level, [column[at]; 2], [column; 2], scores));
+                score_tiles(cx.level, &tiles, at, scores);
+                let scores = &scores.as_flattened()[..block.len()];
                 let others = least(cx.level, scores, count + 1).into_iter().map(|ranked| ranked as Row as usize);
                 list.extend(others.filter(|&other| other != at).map(|other| ranked(scores[other], block[other])));
                 // Two sorted runs, which this sort merges.

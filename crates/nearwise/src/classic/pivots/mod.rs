@@ -7,9 +7,21 @@ pub mod neighbours;
 pub mod selection;
 pub mod table;
 
+use fearless_simd::Simd;
+
 use super::bounds::Known;
 use super::visit::Visit;
+use crate::kernel::prefetch;
 use crate::store::Row;
+
+/// Starts loading the first few cache lines of `values`.
+#[inline(always)]
+fn prefetch_span<S: Simd, T>(simd: S, values: &[T]) {
+    let line = 64 / size_of::<T>();
+    for at in 0..(values.len().div_ceil(line) + 1).min(8) {
+        prefetch(simd, values, at * line);
+    }
+}
 
 /// An item that a query has neither evaluated nor ruled out.
 #[derive(Clone, Copy)]

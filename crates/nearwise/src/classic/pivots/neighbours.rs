@@ -5,7 +5,7 @@
 //! builds for a user's function, where only the number of calls matters.
 
 use super::Candidate;
-use super::codes::{Codes, add_scores, each_word, least, widen_gaps};
+use super::codes::{Codes, add_scores, least, rows_within, widen_gaps};
 use super::graph::Graph;
 use super::selection::Selection;
 use super::table::Table;
@@ -13,13 +13,15 @@ use crate::classic::Distances;
 use crate::classic::bounds::{Known, Trail};
 use crate::classic::visit::{Classic, Step, Visit};
 use crate::error::Result;
-use crate::kernel::{SetBits, dispatch};
+use crate::kernel::dispatch;
 use crate::search::{PivotSelection, Structure};
 use crate::store::Row;
 
 pub const PIVOTS: usize = 54;
 pub const NEIGHBOURS: usize = 24;
 const FAR_PIVOTS: usize = 40;
+/// So many rows of the table are being loaded at a time.
+const AHEAD: usize = 8;
 /// The floor of a row that has been evaluated or counted.
 const DONE: f32 = f32::INFINITY;
 
@@ -79,24 +81,38 @@ impl Search<'_> {
             let scores = self.scores.iter_mut().zip(0..);
             scores.filter(|(_, row)| !visit.wants(*row, 0.0)).for_each(|(score, _)| *score = u16::MAX);
         }
-        let (mut gaps, mut left) = (vec![0; table.rows], table.rows);
+        let (mut gaps, mut left, mut limit, mut settled) = (vec![0; table.rows], table.rows, u8::MAX, None);
         while self.trail.len() < table.pivots.len() && left > (table.rows / 128).max(32) {
             let (column, known) = (codes.column(self.trail.len()), codes.encode(self.next_pivot(visit)?));
             add_scores(level, known, column, &mut self.scores);
             self.guess(visit)?;
-            left = widen_gaps(level, known, column, &mut gaps, codes.limit(|gap| visit.reaches(gap)));
-            visit.cx.poll()?;
+            if settled != Some((visit.out.reach(), visit.margin)) {
+                (settled, limit) = (Some((visit.out.reach(), visit.margin)), codes.limit(|gap| visit.reaches(gap)));
+            }
+            left = widen_gaps(level, known, column, &mut gaps, limit);
         }
-        let (limit, mut candidates) = (codes.limit(|gap| visit.reaches(gap)), Vec::with_capacity(left));
-        dispatch!(level, simd => each_word(simd, &gaps, limit, #[inline(always)] |first, word| {
-            for at in SetBits(word) {
-                let candidate = self.candidate(first + at as Row);
-                if self.is_open(&candidate, visit) {
+        Ok(self.survivors(&gaps, limit, left, visit))
+    }
+
+    /// The rows that their codes leave, and then their distances too.
+    fn survivors(&self, gaps: &[u8], limit: u8, count: usize, visit: &Visit) -> Vec<Candidate> {
+        let (table, mut rows) = (&self.index.table, Vec::with_capacity(count));
+        let mut candidates = Vec::with_capacity(count);
+        rows_within(visit.cx.level, gaps, limit, &mut rows);
+        dispatch!(visit.cx.level, simd => {
+            for at in 0..rows.len() + AHEAD {
+                if let Some(&row) = rows.get(at) {
+                    table.prefetch(simd, row);
+                }
+                if let Some(at) = at.checked_sub(AHEAD)
+                    && let candidate = self.candidate(rows[at])
+                    && self.is_open(&candidate, visit)
+                {
                     candidates.push(candidate);
                 }
             }
-        }));
-        Ok(candidates)
+        });
+        candidates
     }
 
     /// The likeliest items give a k-NN query its reach. A guess from few pivots is worth few evaluations.
@@ -175,7 +191,8 @@ impl Search<'_> {
         let early = self.early.iter().find(|early| early.0 == pivot);
         let known = early.map_or_else(|| visit.pivot(pivot), |early| Ok(early.1))?;
         self.trail.push(known);
-        self.spread(pivot, known);
+        // Its neighbours have this distance in the table too.
+        self.floors[pivot as usize] = DONE;
         Ok(known)
     }
 

@@ -6,8 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::Candidate;
+use fearless_simd::Simd;
+
 use super::selection::Selection;
+use super::{Candidate, prefetch_span};
 use crate::classic::Distances;
 use crate::classic::bounds::{Known, Pair, Pairs, Trail};
 use crate::classic::visit::{Classic, Step, Visit};
@@ -53,6 +55,11 @@ impl Table {
     pub fn pair(&self, row: Row, slot: usize) -> (f32, f32) {
         let at = row as usize * self.pivots.len() + slot;
         (self.pairs.to[at], self.pairs.from[at])
+    }
+
+    #[inline(always)]
+    pub fn prefetch<S: Simd>(&self, simd: S, row: Row) {
+        prefetch_span(simd, &self.pairs.to[row as usize * self.pivots.len()..][..self.pivots.len()]);
     }
 
     /// A row's widest gap to the first pivots.
