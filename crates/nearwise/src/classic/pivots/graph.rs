@@ -1,9 +1,13 @@
 //! Each item's true distances to the items that the pivots place nearest to it.
 
-use super::codes::{Codes, add_scores, keep_least};
+use fearless_simd::Level;
+
+use super::codes::{Codes, TILE, least, ranked, score_tiles};
+use super::prefetch_span;
 use crate::classic::Distances;
 use crate::classic::tree::cut_by_rank;
 use crate::error::Result;
+use crate::kernel::dispatch;
 use crate::store::{Array, Row, group_by_key};
 
 /// Neighbours are sought within blocks of up to this many rows, in several different partitions.
@@ -28,7 +32,7 @@ impl Graph {
         let (mut chosen, mut left) = (vec![Vec::new(); nearest.len()], arity * count);
         for rank in 0..2 * arity {
             for (row, list) in nearest.iter().enumerate() {
-                if let Some(&(_, other)) = list.get(rank).filter(|_| left > 0)
+                if let Some(other) = list.get(rank).filter(|_| left > 0).map(|&ranked| ranked as Row)
                     && !chosen[other as usize].contains(&(row as Row))
                 {
                     chosen[row].push(other);
@@ -58,9 +62,18 @@ impl Graph {
     }
 
     #[inline(always)]
-    pub fn neighbours(&self, row: Row) -> impl Iterator<Item = (Row, f32)> {
+    pub fn neighbours(&self, row: Row) -> (&[Row], &[f32]) {
         let span = self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize;
-        self.rows[span.clone()].iter().copied().zip(self.distances[span].iter().copied())
+        (&self.rows[span.clone()], &self.distances[span])
+    }
+
+    /// Starts loading a row's neighbours, which then arrive while the row is evaluated.
+    pub fn prefetch(&self, level: Level, row: Row) {
+        let (rows, distances) = self.neighbours(row);
+        dispatch!(level, simd => {
+            prefetch_span(simd, rows);
+            prefetch_span(simd, distances);
+        })
     }
 
     pub fn bytes(&self) -> usize {
@@ -68,19 +81,28 @@ impl Graph {
     }
 }
 
-/// For each row, about the `count` nearest by the squared differences of their codes.
-fn nearest(codes: &Codes, pivots: usize, count: usize, distances: &Distances) -> Result<Vec<Vec<(u16, Row)>>> {
+/// For each row, about the `count` nearest by the squared differences of their codes, each [`ranked`].
+fn nearest(codes: &Codes, pivots: usize, count: usize, distances: &Distances) -> Result<Vec<Vec<u64>>> {
     let (cx, mut lists) = (distances.cx, vec![Vec::new(); distances.rows]);
     for partition in 0..if distances.rows <= BLOCK { 1 } else { PARTITIONS } {
         for block in blocks(codes, pivots, partition, distances)? {
-            let gather = |slot| Vec::from_iter(block.iter().map(|&row| codes.column(slot)[0][row]));
-            let columns: Vec<_> = (0..pivots).map(gather).collect();
+            let tile =
+                |rows: &[usize], codes: &[u8]| std::array::from_fn(|at| rows.get(at).map_or(0, |&row| codes[row]));
+            let tiles =
+                block.chunks(TILE).flat_map(|rows| (0..pivots).map(move |slot| tile(rows, codes.column(slot)[0])));
+            let tiles = Vec::from_iter(tiles);
             let mut own: Vec<_> = block.iter().map(|&row| std::mem::take(&mut lists[row])).collect();
-            let scratch = || vec![0; block.len()];
+            let scratch = || vec![[0; TILE]; block.len().div_ceil(TILE)];
             cx.for_each_with(own.iter_mut().enumerate().collect(), scratch, |scores, (at, list)| {
-                scores.fill(0);
-                columns.iter().for_each(|column| add_scores(cx.level, [column[at]; 2], [column; 2], scores));
-                keep_least(scores, count, list, |other| (other != at).then_some(block[other] as Row));
+                score_tiles(cx.level, &tiles, at, scores);
+                let scores = &scores.as_flattened()[..block.len()];
+                let others = least(cx.level, scores, count + 1).into_iter().map(|ranked| ranked as Row as usize);
+                list.extend(others.filter(|&other| other != at).map(|other| ranked(scores[other], block[other])));
+                // Two sorted runs, which this sort merges.
+                list.sort();
+                list.dedup();
+                list.truncate(count);
+                list.shrink_to_fit();
                 Ok(())
             })?;
             block.iter().zip(own).for_each(|(&row, list)| lists[row] = list);
