@@ -1,5 +1,9 @@
 //! Adding up bitmaps: 512 counters side by side, one binary digit of all of them to a vector.
 
+#![allow(unsafe_code, reason = "one bounds check for all the columns of a query")]
+
+use std::ops::Range;
+
 use fearless_simd::{prelude::*, u64x8};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -9,6 +13,38 @@ use super::prefetch;
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C, align(64))]
 pub struct Line(pub [u64; 8]);
+
+/// Numbers of columns, with a bound on them all. Checking each as it is loaded would halve the speed.
+#[derive(Default)]
+pub struct ColumnList {
+    numbers: Vec<u16>,
+    bound: usize,
+}
+
+/// Part of a [`ColumnList`].
+#[derive(Clone, Copy)]
+pub struct Chosen<'a> {
+    numbers: &'a [u16],
+    bound: usize,
+}
+
+impl ColumnList {
+    /// Appends the columns that `list` gives, lowest first, and says where they stand.
+    pub fn append(&mut self, list: impl FnOnce(&mut dyn FnMut(u16))) -> Range<usize> {
+        let start = self.numbers.len();
+        list(&mut |column| {
+            self.bound = self.bound.max(usize::from(column) + 1);
+            self.numbers.push(column);
+        });
+        self.numbers[start..].sort_unstable();
+        start..self.numbers.len()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, range: Range<usize>) -> Chosen<'_> {
+        Chosen { numbers: &self.numbers[range], bound: self.bound }
+    }
+}
 
 /// The lines `line..line + WIDE` of some columns of `LINES` lines each.
 #[derive(Clone, Copy)]
@@ -22,95 +58,88 @@ pub struct Strip<'a, const LINES: usize, const WIDE: usize> {
 /// One digit of `512 * WIDE` counters.
 type Digit<S, const WIDE: usize> = [u64x8<S>; WIDE];
 
-/// The counts that pass, for counters of `DIGITS` bits.
-///
-/// A counter starts at `2^DIGITS - 1 - most`, so that the first count too many overflows it.
-pub struct Window<S: Simd, const DIGITS: usize> {
-    start: [u64x8<S>; DIGITS],
-    /// What a counter must reach, if the window does not begin at 0.
-    goal: Option<[u64x8<S>; DIGITS]>,
-    /// After this many bitmaps, it is worth asking whether every counter has overflowed.
-    patience: usize,
-}
-
-impl<S: Simd, const DIGITS: usize> Window<S, DIGITS> {
+impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
+    /// The rows whose bit is set in `least` to `most` of the chosen columns. `None` if there is none.
+    ///
+    /// A counter starts at `2^DIGITS - 1 - most`, so that the first count too many overflows it.
     #[inline(always)]
-    pub fn new(simd: S, least: usize, most: usize) -> Self {
-        let start = (1 << DIGITS) - 1 - most;
-        let goal = if least > 0 { Some(spread(simd, start + least)) } else { None };
-        Self { start: spread(simd, start), goal, patience: most + most.min(8) + 4 }
-    }
-
-    /// The rows whose bit is set in a passing number of the chosen columns. `None` if there is none.
-    #[inline(always)]
-    pub fn passing<const LINES: usize, const WIDE: usize>(
-        &self,
+    pub fn passing<S: Simd, const DIGITS: usize>(
+        self,
         simd: S,
-        strip: Strip<LINES, WIDE>,
-        chosen: &[u16],
+        Chosen { numbers: chosen, bound }: Chosen,
+        least: usize,
+        most: usize,
     ) -> Option<Digit<S, WIDE>> {
+        assert!(bound <= self.columns.len());
+        // After this many columns, it is worth asking whether every counter has overflowed.
+        let (start, patience) = ((1 << DIGITS) - 1 - most, most + most.min(8) + 4);
         let mut over = [u64x8::splat(simd, 0); WIDE];
         let mut digits = [over; DIGITS];
         for place in 0..DIGITS {
-            digits[place] = [self.start[place]; WIDE];
+            digits[place] = [digit_of(simd, start, place); WIDE];
         }
         let (sixteens, rest) = chosen.as_chunks::<16>();
         let mut done = 0;
         for sixteen in sixteens {
-            strip.prefetch(simd, sixteen);
+            self.prefetch(simd, sixteen);
             if DIGITS < 4 {
                 for at in [0, 4, 8, 12] {
-                    let carry = strip.add_four(simd, &mut digits, &sixteen[at..]);
+                    let carry = self.add_four(simd, &mut digits, &sixteen[at..]);
                     ripple(&mut digits[2..], carry, &mut over);
                 }
             } else {
-                let low = strip.add_eight(simd, &mut digits, &sixteen[..8]);
-                let high = strip.add_eight(simd, &mut digits, &sixteen[8..]);
+                let low = self.add_eight(simd, &mut digits, &sixteen[..8]);
+                let high = self.add_eight(simd, &mut digits, &sixteen[8..]);
                 let carry = add(simd, &mut digits[3 % DIGITS], low, high);
                 ripple(&mut digits[DIGITS.min(4)..], carry, &mut over);
             }
             done += 16;
-            if done >= self.patience && is_full(over) {
+            if done >= patience && is_full(over) {
                 return None;
             }
         }
         let (fours, rest) = rest.as_chunks::<4>();
         for four in fours {
-            strip.prefetch(simd, four);
-            let carry = strip.add_four(simd, &mut digits, four);
+            self.prefetch(simd, four);
+            let carry = self.add_four(simd, &mut digits, four);
             ripple(&mut digits[2..], carry, &mut over);
             done += 4;
-            if done >= self.patience && is_full(over) {
+            if done >= patience && is_full(over) {
                 return None;
             }
         }
-        strip.prefetch(simd, rest);
+        self.prefetch(simd, rest);
         let (twos, rest) = rest.as_chunks::<2>();
         if let Some(two) = twos.first() {
-            let carry = add(simd, &mut digits[0], strip.load(simd, two[0]), strip.load(simd, two[1]));
+            let carry = add(simd, &mut digits[0], self.load(simd, two[0]), self.load(simd, two[1]));
             ripple(&mut digits[1..], carry, &mut over);
         }
         if let Some(&one) = rest.first() {
-            ripple(&mut digits, strip.load(simd, one), &mut over);
+            ripple(&mut digits, self.load(simd, one), &mut over);
+        }
+        if is_full(over) {
+            return None;
         }
         for line in 0..WIDE {
-            // The borrow out of `digits - goal`.
-            let mut short = u64x8::splat(simd, 0);
-            if let Some(goal) = &self.goal {
+            if least > 0 {
+                // The borrow out of `digits - goal`.
+                let mut short = u64x8::splat(simd, 0);
                 for place in 0..DIGITS {
-                    short = (!digits[place][line] & (goal[place] | short)) | (goal[place] & short);
+                    let goal = digit_of(simd, start + least, place);
+                    short = (!digits[place][line] & (goal | short)) | (goal & short);
                 }
+                over[line] |= short;
             }
-            over[line] = !(over[line] | short);
+            over[line] = !over[line];
         }
         Some(over)
     }
-}
 
-impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
     #[inline(always)]
     fn load<S: Simd>(self, simd: S, column: u16) -> Digit<S, WIDE> {
-        let (column, mut lines) = (&self.columns[usize::from(column)], [u64x8::splat(simd, 0); WIDE]);
+        // SAFETY: all columns come from the `Chosen` whose bound `passing` has checked.
+        let column = unsafe { self.columns.get_unchecked(usize::from(column)) };
+        let mut lines = [u64x8::splat(simd, 0); WIDE];
         for at in 0..WIDE {
             lines[at] = u64x8::load_array_ref(simd, &column[(self.line + at) % LINES].0);
         }
@@ -147,14 +176,10 @@ impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
     }
 }
 
-/// The digits of `value`, in every lane.
+/// One binary digit of `value`, in every lane.
 #[inline(always)]
-fn spread<S: Simd, const DIGITS: usize>(simd: S, value: usize) -> [u64x8<S>; DIGITS] {
-    let mut digits = [u64x8::splat(simd, 0); DIGITS];
-    for place in 0..DIGITS {
-        digits[place] = u64x8::splat(simd, ((value >> place) as u64 & 1).wrapping_neg());
-    }
-    digits
+fn digit_of<S: Simd>(simd: S, value: usize, place: usize) -> u64x8<S> {
+    u64x8::splat(simd, ((value >> place) as u64 & 1).wrapping_neg())
 }
 
 /// A carry-save adder: adds two bits to `sum` and returns the carry.

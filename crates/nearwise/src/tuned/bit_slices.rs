@@ -5,11 +5,11 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use fearless_simd::prelude::*;
+use fearless_simd::{Level, prelude::*};
 
 use crate::error::Result;
-use crate::kernel::tally::{Line, Strip, Window};
-use crate::kernel::{SetBits, low_bits};
+use crate::kernel::tally::{Chosen, Line, Strip};
+use crate::kernel::{SetBits, dispatch, low_bits};
 use crate::search::Context;
 use crate::store::{Array, Row, zeroed};
 
@@ -51,7 +51,7 @@ pub fn slicing_work(rows: usize, columns: usize) -> u64 {
 /// What a query asks of some rows: to lack a number in `lacking` of its columns.
 pub struct Demand<'a> {
     /// Rare ones first end the counting soonest. A column may be listed twice, and then counts twice.
-    pub columns: &'a [u16],
+    pub columns: Chosen<'a>,
     pub lacking: RangeInclusive<usize>,
     /// Whether the next page will be read soon, and is not in cache.
     pub streaming: bool,
@@ -89,20 +89,19 @@ impl<const LINES: usize> BitSlices<LINES> {
     }
 
     /// Finds those of `rows` that meet the demand.
-    #[inline(always)]
-    pub fn select<S: Simd>(&self, simd: S, demand: &Demand, rows: Range<Row>, out: &mut Survivors) {
+    pub fn select(&self, level: Level, demand: &Demand, rows: Range<Row>, out: &mut Survivors) {
         let words = &mut out.words;
         let found = match *demand.lacking.end() {
-            ..4 => self.count::<S, 2>(simd, demand, &rows, words),
-            4..8 => self.count::<S, 3>(simd, demand, &rows, words),
-            8..16 => self.count::<S, 4>(simd, demand, &rows, words),
-            16..64 => self.count::<S, 6>(simd, demand, &rows, words),
-            64..256 => self.count::<S, 8>(simd, demand, &rows, words),
-            _ => self.count::<S, 12>(simd, demand, &rows, words),
+            ..4 => dispatch!(level, simd => self.count::<_, 2>(simd, demand, &rows, words)),
+            4..8 => dispatch!(level, simd => self.count::<_, 3>(simd, demand, &rows, words)),
+            8..16 => dispatch!(level, simd => self.count::<_, 4>(simd, demand, &rows, words)),
+            16..64 => dispatch!(level, simd => self.count::<_, 6>(simd, demand, &rows, words)),
+            64..256 => dispatch!(level, simd => self.count::<_, 8>(simd, demand, &rows, words)),
+            _ => dispatch!(level, simd => self.count::<_, 12>(simd, demand, &rows, words)),
         };
         out.rows.clear();
         if found > 0 {
-            out.unpack(found, rows);
+            dispatch!(level, _simd => out.unpack(found, rows));
         }
     }
 
@@ -131,7 +130,7 @@ impl<const LINES: usize> BitSlices<LINES> {
         rows: &Range<Row>,
         words: &mut Vec<(u64, Row)>,
     ) -> usize {
-        let window = Window::<S, DIGITS>::new(simd, *demand.lacking.start(), *demand.lacking.end());
+        let (least, most) = (*demand.lacking.start(), *demand.lacking.end());
         let (strips, across) =
             (rows.start as usize / (LINE * WIDE)..(rows.end as usize).div_ceil(LINE * WIDE), LINES / WIDE);
         if words.len() < 8 * WIDE * strips.len() {
@@ -143,7 +142,7 @@ impl<const LINES: usize> BitSlices<LINES> {
             for strip in strips.start.max(page * across)..strips.end.min((page + 1) * across) {
                 let line = strip % across * WIDE;
                 let strip = Strip::<LINES, WIDE> { columns, line, streaming: demand.streaming };
-                let Some(bits) = window.passing(simd, strip, demand.columns) else { continue };
+                let Some(bits) = strip.passing::<S, DIGITS>(simd, demand.columns, least, most) else { continue };
                 for at in 0..WIDE {
                     bits[at].store_array(&mut passing[line + at]);
                     occupied |= (!bits[at].simd_eq(0).to_bitmask() & 0xff) << (8 * (line + at));

@@ -74,7 +74,9 @@ mod tests {
             walk.start(&digits, &Bounds::new(&profile));
             while !walk.has_listed_all() {
                 let level = walk.level;
-                walk.advance().iter().for_each(|bin| assert_eq!(least.remove(bin), Some(level)));
+                walk.advance(fearless_simd::Fallback::new())
+                    .iter()
+                    .for_each(|bin| assert_eq!(least.remove(bin), Some(level)));
             }
             assert!(least.is_empty());
         }

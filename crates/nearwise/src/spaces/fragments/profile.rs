@@ -123,7 +123,8 @@ impl Profile {
     pub fn distance(&self, text: &[u8]) -> f64 {
         let (text, mut distance) = (&text[..self.costs.len()], 0);
         for at in 0..text.len() {
-            distance += i32::from(self.costs[at][usize::from(text[at]) % 32]);
+            // Left to itself, the compiler makes slow gathers of this loop.
+            distance += i32::from(self.costs[at][usize::from(std::hint::black_box(text[at])) % 32]);
         }
         distance.into()
     }

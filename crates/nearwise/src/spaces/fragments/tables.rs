@@ -120,24 +120,34 @@ impl Tables {
         scratch: &mut Scratch,
         out: &mut Collector,
     ) -> u64 {
-        let bins = scratch.walks[table].advance();
-        scratch.chunks.clear();
+        let bins = scratch.walks[table].advance(simd);
+        let mut count = 0;
         for at in 0..bins.len() + AHEAD {
             if let Some(&bin) = bins.get(at) {
                 self.tables.locate(simd, table, bin);
             }
             if at >= AHEAD {
-                let entries = self.tables.entries(self.tables.bin(table, bins[at - AHEAD]));
-                scratch.chunks.extend(entries.clone().step_by(64).map(|first| (first, 64.min(entries.end - first))));
+                let mut entries = self.tables.entries(self.tables.bin(table, bins[at - AHEAD]));
+                // Most bins have one chunk or none, which takes no branch.
+                if scratch.chunks.len() < count + 1 + entries.len() / 64 {
+                    scratch.chunks.resize(2 * (count + 1 + entries.len() / 64), (0, 0));
+                }
+                while entries.len() > 64 {
+                    (scratch.chunks[count], count, entries.start) =
+                        ((entries.start, 64), count + 1, entries.start + 64);
+                }
+                scratch.chunks[count] = (entries.start, entries.len());
+                count += usize::from(!entries.is_empty());
             }
         }
         out.cost.bins += bins.len() as u64;
-        let work = BIN_WORK * bins.len() as u64 + CHUNK_WORK * scratch.chunks.len() as u64;
+        let work = BIN_WORK * bins.len() as u64 + CHUNK_WORK * count as u64;
 
         let (payloads, costs) = (self.tables.payloads(), &seeker.bounds.classes.as_chunks().0[..self.width]);
         let (mut limit, mut scored) = (seeker.bounds.limit(out.reach()).clamp(0, 255) as u8, 0);
-        for at in 0..scratch.chunks.len() + AHEAD {
-            if let Some(&(first, rows)) = scratch.chunks.get(at) {
+        for at in 0..count + AHEAD {
+            if at < count {
+                let (first, rows) = scratch.chunks[at];
                 for column in 0..self.width {
                     prefetch(simd, payloads, first * self.width + column * rows);
                 }

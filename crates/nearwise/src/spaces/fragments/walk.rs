@@ -3,6 +3,8 @@
 //! A bin is a group for each of some positions, and its bound the sum of the query's least costs to those groups. The
 //! bins form an implicit tree, one position to a level, which is walked best first, one bound at a time.
 
+use fearless_simd::{prelude::*, u32x16};
+
 use super::profile::Bounds;
 use super::residues::{ByCode, Partition, RESIDUES};
 
@@ -27,6 +29,7 @@ struct Depth {
     choices: Vec<(usize, u32)>,
     /// The least cost of each residue's group.
     costs: ByCode<u8>,
+    /// With room for a vector past the last.
     keys: Vec<u32>,
     /// Where the keys of each bound begin, and one more.
     starts: Vec<usize>,
@@ -46,11 +49,10 @@ impl Walk {
         self.depths.resize_with(digits.len() + 1, Depth::default);
         for Depth { choices, keys, starts, .. } in &mut self.depths {
             choices.clear();
-            keys.clear();
+            keys.resize(keys.len().max(32), 0);
             starts.clear();
             starts.push(0);
         }
-        self.depths[0].keys.push(0);
         (self.level, self.greatest) = (0, 0);
         let mut weight = 1;
         for (depth, &Digit { position, partition: Partition { groups, of } }) in self.depths[1..].iter_mut().zip(digits)
@@ -82,19 +84,33 @@ impl Walk {
 
     /// The bins of the next bound.
     #[inline(always)]
-    pub fn advance(&mut self) -> &[u32] {
+    pub fn advance<S: Simd>(&mut self, simd: S) -> &[u32] {
         self.depths[0].starts.push(1);
         for at in 1..self.depths.len() {
             let (above, below) = self.depths.split_at_mut(at);
             let (above, Depth { choices, keys, starts, .. }) = (&above[at - 1], &mut below[0]);
+            let mut end = starts[self.level];
             for &(cost, addend) in choices.iter().take_while(|choice| choice.0 <= self.level) {
-                let rest = above.starts[self.level - cost]..above.starts[self.level - cost + 1];
-                keys.extend(above.keys[rest].iter().map(|key| key + addend));
+                let (mut from, to) = (above.starts[self.level - cost], above.starts[self.level - cost + 1]);
+                if keys.len() < end + (to - from) + 16 {
+                    keys.resize(2 * (end + (to - from) + 16), 0);
+                }
+                // Whole vectors, and at least one, so that few branches depend on the lengths.
+                let mut place = end;
+                end += to - from;
+                loop {
+                    (u32x16::from_slice(simd, &above.keys[from..][..16]) + addend)
+                        .store_slice(&mut keys[place..][..16]);
+                    (from, place) = (from + 16, place + 16);
+                    if from >= to {
+                        break;
+                    }
+                }
             }
-            starts.push(keys.len());
+            starts.push(end);
         }
         let last = &self.depths[self.depths.len() - 1];
         self.level += 1;
-        &last.keys[last.starts[self.level - 1]..]
+        &last.keys[last.starts[self.level - 1]..last.starts[self.level]]
     }
 }

@@ -9,6 +9,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Members, SetProbe};
 use crate::error::Result;
+use crate::kernel::tally::ColumnList;
 use crate::kernel::{dispatch, prefetch};
 use crate::search::{Collector, Context};
 use crate::store::{Array, Row, group_by_key};
@@ -93,10 +94,6 @@ impl Columns {
     pub fn bytes(&self) -> usize {
         self.of_features.bytes() + self.slices.bytes()
     }
-
-    fn select(&self, demand: &Demand, rows: Range<Row>, survivors: &mut Survivors, cx: &Context) {
-        dispatch!(cx.level, simd => self.slices.select(simd, demand, rows, survivors));
-    }
 }
 
 /// One query on its way.
@@ -109,9 +106,9 @@ pub struct Seeker<'a, M> {
 pub struct Sweep<'a, M> {
     seekers: &'a [Seeker<'a, M>],
     columns: Option<&'a Columns>,
-    /// The columns of all queries, and where those of each begin.
-    chosen: Vec<u16>,
-    starts: Vec<usize>,
+    /// The columns of all queries, and where those of each stand.
+    chosen: ColumnList,
+    own: Vec<Range<usize>>,
     survivors: Survivors,
     /// Survivors wait here while their rows are loaded, with each one's seeker and where they end.
     waiting: Vec<Row>,
@@ -121,20 +118,20 @@ pub struct Sweep<'a, M> {
 
 impl<'a, M: Members> Sweep<'a, M> {
     pub fn new(seekers: &'a [Seeker<'a, M>], columns: Option<&'a Columns>, cx: &'a Context<'a>) -> Self {
-        let (mut chosen, mut starts) = (Vec::new(), vec![0]);
-        for Seeker { probe, .. } in seekers {
-            if let Some(Columns { of_features, .. }) = columns {
-                let start = chosen.len();
-                probe.queries.each_feature(probe.query, of_features.len(), |feature| chosen.push(of_features[feature]));
-                chosen[start..].sort_unstable();
+        let (mut chosen, of_features) =
+            (ColumnList::default(), columns.map_or(&[][..], |columns| &columns.of_features));
+        let append = |Seeker { probe, .. }: &Seeker<M>| match of_features.len() {
+            0 => 0..0,
+            features => {
+                chosen.append(|push| probe.queries.each_feature(probe.query, features, |at| push(of_features[at])))
             }
-            starts.push(chosen.len());
-        }
+        };
+        let own = seekers.iter().map(append).collect();
         Self {
             seekers,
             columns,
             chosen,
-            starts,
+            own,
             survivors: Survivors::default(),
             waiting: Vec::new(),
             ends: Vec::new(),
@@ -174,12 +171,12 @@ impl<'a, M: Members> Sweep<'a, M> {
         if rows.is_empty() || needed > probe.size.min(run.largest) {
             return Ok(());
         }
-        let columns = &self.chosen[self.starts[at]..self.starts[at + 1]];
-        match (self.columns, columns.len().checked_sub(needed as usize)) {
+        match (self.columns, self.own[at].len().checked_sub(needed as usize)) {
             (Some(_), None) => return Ok(()),
-            (Some(slices), Some(most @ ..=MAX_LACKING)) if needed > 0 => {
+            (Some(Columns { slices, .. }), Some(most @ ..=MAX_LACKING)) if needed > 0 => {
+                let columns = self.chosen.get(self.own[at].clone());
                 let demand = Demand { columns, lacking: 0..=most, streaming: self.seekers.len() < STREAMING };
-                slices.select(&demand, rows, &mut self.survivors, self.cx);
+                slices.select(self.cx.level, &demand, rows, &mut self.survivors);
                 if !self.survivors.rows.is_empty() {
                     self.defer(at, all);
                 }

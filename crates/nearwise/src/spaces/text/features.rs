@@ -4,10 +4,12 @@
 //! Features that share a column only lower that count, so the bound stays sound.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use super::symbols::Symbols;
 use crate::error::Result;
 use crate::kernel::edits::LANE_LENGTH;
+use crate::kernel::tally::ColumnList;
 use crate::search::Context;
 use crate::store::{Array, Row};
 use crate::tuned::bit_slices::BitSlices;
@@ -50,10 +52,8 @@ impl Features {
     }
 
     /// Appends a column for each symbol of a query no longer than [`LANE_LENGTH`].
-    pub fn append_handles(&self, query: &[u8], out: &mut Vec<u16>) {
-        let start = out.len();
-        each_feature(query, &mut [0; 256], |feature| out.push(self.columns[feature].into()));
-        out[start..].sort_unstable();
+    pub fn append_columns(&self, query: &[u8], out: &mut ColumnList) -> Range<usize> {
+        out.append(|push| each_feature(query, &mut [0; 256], |feature| push(self.columns[feature].into())))
     }
 }
 

@@ -10,8 +10,8 @@ use super::features::Features;
 use super::lengths::{Bucket, Lengths};
 use super::verifier::{Query, Verifier};
 use crate::error::Result;
-use crate::kernel::dispatch;
 use crate::kernel::edits::LANE_LENGTH;
+use crate::kernel::tally::ColumnList;
 use crate::search::Collector;
 use crate::store::Row;
 use crate::tuned::bit_slices::{Demand, Survivors, slicing_work};
@@ -28,7 +28,7 @@ pub struct Seeker<'a> {
     pub slot: usize,
     /// Roughly the cycles spent on it.
     pub work: u64,
-    handles: Range<usize>,
+    columns: Range<usize>,
     buckets: Range<usize>,
     /// The horizon of the last round, or a negative one, and of this round.
     passed: f64,
@@ -37,7 +37,7 @@ pub struct Seeker<'a> {
 
 impl<'a> Seeker<'a> {
     pub fn new(query: Query<'a>, slot: usize) -> Self {
-        Self { query, slot, work: 0, handles: 0..0, buckets: 0..0, passed: -1.0, horizon: -1.0 }
+        Self { query, slot, work: 0, columns: 0..0, buckets: 0..0, passed: -1.0, horizon: -1.0 }
     }
 }
 
@@ -45,20 +45,19 @@ pub struct Sweep<'a, 'v> {
     lengths: &'a Lengths,
     features: Option<&'a Features>,
     verifier: &'a mut Verifier<'v>,
-    handles: Vec<u16>,
+    columns: ColumnList,
     survivors: Survivors,
 }
 
 impl<'a, 'v> Sweep<'a, 'v> {
     pub fn new(lengths: &'a Lengths, features: Option<&'a Features>, verifier: &'a mut Verifier<'v>) -> Self {
-        Self { lengths, features, verifier, handles: Vec::new(), survivors: Survivors::default() }
+        Self { lengths, features, verifier, columns: ColumnList::default(), survivors: Survivors::default() }
     }
 
     pub fn run(&mut self, seekers: &mut [Seeker], out: &mut [Collector]) -> Result<()> {
         for seeker in seekers.iter_mut().filter(|seeker| seeker.query.bytes.len() <= LANE_LENGTH) {
-            let start = self.handles.len();
-            self.features.inspect(|features| features.append_handles(seeker.query.bytes, &mut self.handles));
-            seeker.handles = start..self.handles.len();
+            seeker.columns =
+                self.features.map_or(0..0, |features| features.append_columns(seeker.query.bytes, &mut self.columns));
         }
         let mut active: Vec<_> = seekers.iter_mut().collect();
         loop {
@@ -136,8 +135,8 @@ impl<'a, 'v> Sweep<'a, 'v> {
                     return Ok(());
                 }
                 seeker.work += slicing_work(rows.len(), m);
-                let demand = Demand { columns: &self.handles[seeker.handles.clone()], lacking, streaming: true };
-                dispatch!(self.verifier.cx.level, s => features.slices.select(s, &demand, rows, &mut self.survivors));
+                let demand = Demand { columns: self.columns.get(seeker.columns.clone()), lacking, streaming: true };
+                features.slices.select(self.verifier.cx.level, &demand, rows, &mut self.survivors);
             }
             None => {
                 if m > LANE_LENGTH && passed.is_none_or(|passed| passed < cutoff.min(m + n)) {
