@@ -18,6 +18,8 @@ use clap::{CommandFactory, Parser};
 enum Command {
     Search(Box<commands::search::Search>),
     #[command(flatten)]
+    Joins(commands::joins::Joins),
+    #[command(flatten)]
     Analysis(commands::analysis::Analysis),
     /// Print a completion script for a shell
     Completions {
@@ -28,6 +30,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse_from(arguments::shielded(&Command::command())) {
         Command::Search(search) => search.run(),
+        Command::Joins(joins) => joins.run(),
         Command::Analysis(analysis) => analysis.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

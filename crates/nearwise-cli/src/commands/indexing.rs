@@ -8,6 +8,7 @@ use nearwise::{Builder, Invalid, Method};
 
 use crate::progress::Bar;
 use crate::readers::{Input, Origin};
+use crate::terminal::{counted, note};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Index")]
@@ -77,4 +78,20 @@ pub fn build(Input { items, origin }: Input, metric: &Metric, builder: Builder) 
     drop(bar);
     origin.report_skipped(index.skipped());
     Ok((index, origin))
+}
+
+/// What `--stats` says of an index.
+pub fn report_index(index: &AnyIndex) {
+    let (plan, stats) = (index.plan(), index.stats());
+    let megabytes = |bytes: usize| format!("{:.1} MB", bytes as f64 / 1e6);
+    note(format!("method {}: {}", plan.method, plan.reason));
+    note(format!(
+        "{} in {}, built in {:.3} s on {} with {}",
+        counted(stats.items, "item", "items"),
+        megabytes(stats.bytes),
+        stats.build_seconds,
+        counted(stats.threads, "thread", "threads"),
+        stats.simd
+    ));
+    stats.structures.iter().for_each(|part| note(format!("  {}: {}", part.name, megabytes(part.bytes))));
 }

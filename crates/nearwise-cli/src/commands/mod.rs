@@ -2,6 +2,9 @@
 
 pub mod analysis;
 mod approximating;
+mod batches;
+mod blocking;
 mod indexing;
+pub mod joins;
 mod measuring;
 pub mod search;

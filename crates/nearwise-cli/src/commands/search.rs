@@ -2,32 +2,29 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::Result;
-use nearwise::any::{AnyIndex, Items, Metric, Queries};
-use nearwise::{EachItem, Error, Flaw, Found, Request};
+use nearwise::any::{AnyIndex, Metric};
+use nearwise::{Found, Request};
 
 use super::approximating::Approximating;
-use super::indexing::{Indexing, build};
+use super::batches::{Asking, Tally, answer};
+use super::blocking::Blocking;
+use super::indexing::{Indexing, build, report_index};
 use super::measuring::{Measuring, Radius};
 use crate::arguments::unshield;
-use crate::progress::Bar;
-use crate::readers::{Input, Origin, Reading};
+use crate::readers::{Input, Origin, Reading, Whole};
 use crate::terminal::{counted, note};
 use crate::writers::{Cell, Writer, Writing};
 
 const DEFAULT_K: usize = 10;
-/// The queries answered before their hits are written, and the memory that those may take.
-const BATCH: usize = 1 << 16;
-const BATCH_BYTES: usize = 256 << 20;
 
 /// Find the items of a file that are nearest to each query
 ///
 /// Prints query, rank, position, item and distance. A position is the item's row, counted from 0.
 #[derive(clap::Args)]
 pub struct Search {
-    /// Lines, CSV, TSV, .npy or .fvecs, gzipped or not; - is standard input
+    /// A file of items, gzipped or not; - is standard input
     data: PathBuf,
     /// Strings, vectors as 1.5,2,3 or places as lat,lon [default: each item of DATA, which leaves itself out]
     #[arg(value_parser = unshield)]
@@ -54,6 +51,8 @@ pub struct Search {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
+    blocking: Blocking,
+    #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
     measuring: Measuring,
@@ -65,30 +64,24 @@ pub struct Search {
     writing: Writing,
 }
 
-#[derive(Default)]
-struct Tally {
-    queries: usize,
-    hits: usize,
-    evaluations: u64,
-    seconds: f64,
-    skipped: Vec<Flaw>,
-}
-
 impl Search {
     pub fn run(&self) -> Result<()> {
         let inputs: Vec<_> = [Some(&*self.data), self.queries.as_deref()].into_iter().flatten().collect();
         let builder = self.indexing.builder()?;
         let mut writer = self.writing.open(&["query", "rank", "position", "item", "distance"], &inputs)?;
 
-        let (data, queries) =
-            self.reading.read((&self.data, self.queries.as_deref()), &self.query, self.measuring.kind()?)?;
+        let (paths, names) = ((&*self.data, self.queries.as_deref()), self.blocking.names());
+        let whole = (!names.is_empty()).then_some(Whole { names: &names, data_column: None });
+        let (data, queries) = self.reading.read_with(paths, &self.query, self.measuring.kind()?, whole)?;
         let metric = self.measuring.metric(&data.items, self.min_similarity.is_some())?;
         let request = self.request(&metric)?;
         let count = queries.as_ref().unwrap_or(&data).items.len();
         let (index, origin) = build(data, &metric, builder.expected_queries(count))?;
 
         let (given, asker) = queries.as_ref().map_or((None, &origin), |Input { items, origin }| (Some(items), origin));
-        let tally = answer(&index, &request, (given, count), asker, |found, first| {
+        let (blocks, keys) = (self.blocking.of(&origin)?, given.map_or(Ok(None), |_| self.blocking.keys(asker))?);
+        let asking = Asking { given, count, origin: asker, blocks: blocks.as_ref(), keys };
+        let tally = answer(&index, &request, &asking, |found, first| {
             write(found, first, (asker, &origin), index.is_integer(), &mut writer)
         })?;
         writer.finish()?;
@@ -111,41 +104,6 @@ impl Search {
     }
 }
 
-/// Streams the answer in batches, which shrink while their hits are too many.
-fn answer(
-    index: &AnyIndex,
-    request: &Request,
-    (given, count): (Option<&Items>, usize),
-    asker: &Origin,
-    mut emit: impl FnMut(&Found, usize) -> Result<()>,
-) -> Result<Tally> {
-    let (bar, mut tally) = (Bar::new("searching", count), Tally::default());
-    let (mut first, mut size) = (0, BATCH);
-    loop {
-        let rows = first..count.min(first + size);
-        let queries = given.map_or(Queries::Each(EachItem::among(rows.clone())), |all| all.slice(rows.clone()).into());
-        let (began, watcher) = (Instant::now(), bar.watcher(first));
-        let allowed = if rows.len() > 1 { BATCH_BYTES } else { usize::MAX };
-        let found = match index.search(queries, &request.clone().max_result_bytes(allowed).watch(&watcher)) {
-            Err(Error::TooLarge { .. }) if rows.len() > 1 => {
-                size = rows.len().div_ceil(8);
-                continue;
-            }
-            outcome => outcome.map_err(|error| asker.explain(error, first))?,
-        };
-        tally.seconds += began.elapsed().as_secs_f64();
-        tally.queries += found.query_count() - found.skipped.len();
-        tally.hits += found.positions.len();
-        tally.evaluations += found.costs.iter().map(|cost| cost.evaluations).sum::<u64>();
-        tally.skipped.extend(found.skipped.iter().map(|flaw| Flaw { row: first + flaw.row, ..flaw.clone() }));
-        bar.aside(|| emit(&found, first))?;
-        first = rows.end;
-        if first == count {
-            return Ok(tally);
-        }
-    }
-}
-
 fn write(
     found: &Found,
     first: usize,
@@ -156,7 +114,7 @@ fn write(
     for query in 0..found.query_count() {
         let asked = asker.label(found.queries.as_ref().map_or(first + query, |own| own[query]));
         for (rank, hit) in (1..).zip(found.hits(query)) {
-            let distance = if integer { Cell::Integer(hit.distance as usize) } else { Cell::Real(hit.distance) };
+            let distance = Cell::distance(hit.distance, integer);
             out.row(&[asked, Cell::Integer(rank), Cell::Integer(hit.position), data.label(hit.position), distance])?;
         }
     }
@@ -164,18 +122,7 @@ fn write(
 }
 
 fn report(index: &AnyIndex, tally: &Tally) {
-    let (plan, stats) = (index.plan(), index.stats());
-    let megabytes = |bytes: usize| format!("{:.1} MB", bytes as f64 / 1e6);
-    note(format!("method {}: {}", plan.method, plan.reason));
-    note(format!(
-        "{} in {}, built in {:.3} s on {} with {}",
-        counted(stats.items, "item", "items"),
-        megabytes(stats.bytes),
-        stats.build_seconds,
-        counted(stats.threads, "thread", "threads"),
-        stats.simd
-    ));
-    stats.structures.iter().for_each(|part| note(format!("  {}: {}", part.name, megabytes(part.bytes))));
+    report_index(index);
     note(format!(
         "{}, {} in {:.3} s, {:.1} evaluations a query",
         counted(tally.queries, "query", "queries"),

@@ -9,6 +9,8 @@ pub enum Format {
     Lines,
     Csv,
     Tsv,
+    Jsonl,
+    Parquet,
     Npy,
     Fvecs,
 }
@@ -20,6 +22,8 @@ impl Format {
             "txt" => Self::Lines,
             "csv" => Self::Csv,
             "tsv" | "tab" => Self::Tsv,
+            "jsonl" | "ndjson" | "json" => Self::Jsonl,
+            "parquet" | "pq" => Self::Parquet,
             "npy" => Self::Npy,
             "fvecs" => Self::Fvecs,
             _ => return None,
@@ -30,6 +34,10 @@ impl Format {
     pub fn of_head(head: &[u8]) -> Result<Option<Self>> {
         if head.starts_with(b"PK\x03\x04") {
             bail!("a zip archive, such as .xlsx or .npz, cannot be read; save one table as CSV or one array as .npy");
+        }
+        // A line of text may begin with these letters too, but not go on with a control character.
+        if head.strip_prefix(b"PAR1").is_some_and(|rest| rest.first() == Some(&0x15)) {
+            return Ok(Some(Self::Parquet));
         }
         Ok(head.starts_with(b"\x93NUMPY").then_some(Self::Npy))
     }

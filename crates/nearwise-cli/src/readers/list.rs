@@ -10,31 +10,40 @@ use crate::terminal::counted;
 
 pub fn read(rows: Strings, shape: Shape, trim: bool, mut origin: Origin) -> Result<Input> {
     let each = || (0..rows.len()).map(|row| rows.get(row));
-    let (width, expected) = match shape.kind {
+    let numbers = match shape.kind {
         Kind::Text => {
             let items = texts::items(each(), trim, &origin);
             return Ok(Input { items, origin: origin.labelled(rows) });
         }
         Kind::Places => {
             origin.columns = vec!["lat".into(), "lon".into()];
-            (2, "a place is written lat,lon".into())
+            numbers(each(), 2, "a place is written lat,lon")
         }
         Kind::Vectors => {
-            let first = || each().map(|row| cells(row).len()).find(|&width| width > 0);
-            let width = shape.width.or_else(first).unwrap_or(1);
-            origin.columns = (1..=width).map(|number| number.to_string()).collect();
-            (width, format!("the vectors have {width}"))
+            let numbers = vectors(each, shape.width);
+            origin.columns = (1..=numbers.width).map(|number| number.to_string()).collect();
+            numbers
         }
     };
+    Ok(Input { items: numbers.finish(shape.kind)?, origin: origin.labelled(rows) })
+}
+
+/// Without a `width`, the first row sets it.
+pub fn vectors<'a, I: Iterator<Item = &'a str>>(rows: impl Fn() -> I, width: Option<usize>) -> Numbers {
+    let width = width.or_else(|| rows().map(|row| cells(row).len()).find(|&width| width > 0)).unwrap_or(1);
+    numbers(rows(), width, &format!("the vectors have {width}"))
+}
+
+fn numbers<'a>(rows: impl Iterator<Item = &'a str>, width: usize, expected: &str) -> Numbers {
     let mut numbers = Numbers::with_capacity(0, width);
-    for cells in each().map(cells) {
+    for cells in rows.map(cells) {
         match cells.len() {
             0 => numbers.push_flawed(None, Flaw::MISSING.into()),
             count if count == width => numbers.push(cells.into_iter(), Decimal::Point),
             count => numbers.push_flawed(None, format!("{}, but {expected}", counted(count, "value", "values"))),
         }
     }
-    Ok(Input { items: numbers.finish(shape.kind)?, origin: origin.labelled(rows) })
+    numbers
 }
 
 /// The values of `1,2`, `1 2` or `[1, 2]`.

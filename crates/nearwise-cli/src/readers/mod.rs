@@ -6,14 +6,18 @@
 mod delimited;
 mod format;
 mod fvecs;
+mod jsonl;
 mod lines;
 mod list;
 mod npy;
 mod numbers;
 mod origin;
+mod parquet;
+mod skipping;
 mod source;
 mod table;
 mod texts;
+mod whole;
 
 use std::io::BufRead;
 use std::path::Path;
@@ -26,8 +30,10 @@ use nearwise::Strings;
 use nearwise::any::{Items, Kind};
 use origin::Numbering;
 pub use origin::Origin;
+use skipping::Skipping;
 pub use source::is_standard_input;
-use table::Selection;
+use table::{Selection, Table};
+pub use whole::{Column, Sortable, Whole};
 
 use crate::terminal::{note, quoted};
 use crate::usage;
@@ -49,6 +55,8 @@ pub struct Reading {
     selection: Selection,
     #[command(flatten)]
     dialect: Dialect,
+    #[command(flatten)]
+    skipping: Skipping,
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding> {
@@ -102,28 +110,50 @@ struct Reader<'a> {
     options: &'a Reading,
     /// What the options say of the data.
     kind: Option<Kind>,
+    whole: Option<Whole<'a>>,
     all_extensions_known: bool,
     met_text: bool,
     met_table: bool,
+    met_delimited: bool,
 }
 
 impl Reading {
     /// The data and the queries, which come from a file or else from `arguments`. `measured` is the metric's kind.
+    #[allow(dead_code)]
     pub fn read(
+        &self,
+        paths: (&Path, Option<&Path>),
+        arguments: &[String],
+        measured: Option<Kind>,
+    ) -> Result<(Input, Option<Input>)> {
+        self.read_with(paths, arguments, measured, None)
+    }
+
+    pub fn read_with(
         &self,
         (data, queries): (&Path, Option<&Path>),
         arguments: &[String],
         measured: Option<Kind>,
+        whole: Option<Whole>,
     ) -> Result<(Input, Option<Input>)> {
         if is_standard_input(data) && queries.is_some_and(is_standard_input) {
             return Err(usage("standard input can hold the data or the queries, not both"));
         }
         let all_extensions_known = queries.into_iter().chain([data]).all(|path| Format::of_name(path).is_some());
         let kind = self.selection.kind(measured)?;
-        let mut reader = Reader { options: self, kind, all_extensions_known, met_text: false, met_table: false };
+        let mut reader = Reader {
+            options: self,
+            kind,
+            whole,
+            all_extensions_known,
+            met_text: false,
+            met_table: false,
+            met_delimited: false,
+        };
         let data = reader.file(data, Role::Data)?;
         let shape = Shape::of(&data.items);
-        let columns = if reader.met_table { &data.origin.columns[..] } else { &[] };
+        let is_renamed = whole.is_some_and(|whole| whole.data_column.is_some());
+        let columns = if reader.met_table && !is_renamed { &data.origin.columns[..] } else { &[] };
         let queries = match queries {
             Some(path) => Some(reader.file(path, Role::Queries { shape, columns })?),
             None if arguments.is_empty() => None,
@@ -177,34 +207,68 @@ impl Reader<'_> {
             return Ok(Input { items: Items::Vectors(matrix), origin: Origin::new(name, Numbering::new("row", 0)) });
         }
 
-        let Reading { encoding, trim, selection, dialect, .. } = self.options;
+        if format == Format::Parquet {
+            return self.select(parquet::read(source)?, name, role, shape.kind);
+        }
+
+        let Reading { encoding, trim, dialect, skipping: Skipping(skip_invalid), .. } = self.options;
+        let (selection, further) = (self.selection(role), self.whole.map_or(&[][..], |whole| whole.names));
         let (text, mut names) = (source::text(source, encoding.unwrap_or(UTF_8))?, selection.names());
+        names.extend(further);
         names.extend(role.columns().iter().map(String::as_str));
         self.met_text = true;
+        let may_be_json = format == Format::Lines && stated.is_none() && !names.is_empty();
+        if format == Format::Jsonl || (may_be_json && jsonl::recognizes(&text)) {
+            let table = jsonl::read(&text, *skip_invalid)?;
+            drop(text);
+            return self.select(table, name, role, shape.kind);
+        }
         // Tables are often saved as .txt or piped in, but so are plain lists of queries.
         let is_table = match role {
             _ if format != Format::Lines => true,
             _ if stated.is_some() => false,
-            Role::Data => self.options.table_option().is_some(),
+            Role::Data => self.options.table_option().is_some() || !further.is_empty(),
             Role::Queries { .. } => dialect.recognizes(&text, &names),
         };
         if is_table {
-            self.met_table = true;
-            let table = dialect.read(text, name, if format == Format::Csv { b',' } else { b'\t' }, &names)?;
-            return selection.read(&table, name, role, shape.kind, *trim);
+            self.met_delimited = true;
+            let table =
+                dialect.read(text, name, if format == Format::Csv { b',' } else { b'\t' }, &names, *skip_invalid)?;
+            return self.select(table, name, role, shape.kind);
         }
         let rows = Strings::from(lines::split(&text));
         drop(text);
         list::read(rows, shape, *trim, Origin::new(name, Numbering::new("line", 1)))
     }
 
+    fn selection(&self, role: Role) -> Selection {
+        let renamed = self.whole.and_then(|whole| whole.data_column).filter(|_| matches!(role, Role::Data));
+        renamed.map_or_else(|| self.options.selection.clone(), |name| self.options.selection.with_column(name))
+    }
+
+    fn select(&mut self, table: Table, name: &str, role: Role, kind: Kind) -> Result<Input> {
+        self.met_table = true;
+        let (selection, is_open) = (self.selection(role), self.kind.is_none() && matches!(role, Role::Data));
+        let kind = if is_open && selection.holds_vectors(&table) { Kind::Vectors } else { kind };
+        let mut input = selection.read(&table, name, role, kind, self.options.trim)?;
+        (input.origin.table, input.origin.decimal) = (self.whole.map(|_| table), selection.decimal);
+        Ok(input)
+    }
+
     fn check_options(&self, kind: Kind) -> Result<()> {
-        let Reading { encoding, trim, selection, .. } = self.options;
+        let Reading { encoding, trim, selection, dialect, .. } = self.options;
         let unused = [
             (self.options.table_option().filter(|_| !self.met_table), "tables"),
+            (dialect.given().filter(|_| !self.met_delimited), "CSV and TSV"),
             (encoding.and(Some("--encoding")).filter(|_| !self.met_text), "text files"),
             (trim.then_some("--trim").filter(|_| kind != Kind::Text), "text"),
-            (selection.decimal.and(Some("--decimal")).filter(|_| kind == Kind::Text), "numbers"),
+            (
+                selection
+                    .decimal
+                    .and(Some("--decimal"))
+                    .filter(|_| kind == Kind::Text && self.whole.is_none_or(|whole| whole.names.is_empty())),
+                "numbers",
+            ),
         ];
         match unused.into_iter().find_map(|(option, inputs)| Some((option?, inputs))) {
             Some((option, inputs)) => Err(usage(format!("{option} applies only to {inputs}"))),

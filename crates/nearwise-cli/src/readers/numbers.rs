@@ -71,7 +71,8 @@ pub fn exact(integer: i128) -> Result<f64, String> {
 
 /// Rows of numbers on their way to being vectors or places.
 pub struct Numbers {
-    width: usize,
+    pub width: usize,
+    are_singles: bool,
     rows: usize,
     values: Vec<f64>,
     flaws: Vec<Flaw>,
@@ -79,7 +80,7 @@ pub struct Numbers {
 
 impl Numbers {
     pub fn with_capacity(rows: usize, width: usize) -> Self {
-        Self { width, rows: 0, values: Vec::with_capacity(rows * width), flaws: Vec::new() }
+        Self { width, are_singles: false, rows: 0, values: Vec::with_capacity(rows * width), flaws: Vec::new() }
     }
 
     /// Takes `width` cells. A blank one makes the row missing, but does not excuse a bad one.
@@ -105,8 +106,18 @@ impl Numbers {
         self.values.resize(self.rows * self.width, 0.0);
     }
 
+    /// Gives the values of some columns back the precision that they were stored in. The flags repeat along a row.
+    pub fn round_to_single(&mut self, are_singles: &[bool]) {
+        let values = self.values.iter_mut().zip(are_singles.iter().cycle());
+        values.filter(|value| *value.1).for_each(|(value, _)| *value = f64::from(*value as f32));
+        self.are_singles = !are_singles.contains(&false);
+    }
+
     pub fn finish(self, kind: Kind) -> nearwise::Result<Items> {
-        if kind != Kind::Places {
+        if kind != Kind::Places && self.are_singles {
+            let values = Vec::from_iter(self.values.iter().map(|&value| value as f32));
+            return Ok(Items::Vectors(Matrix::new(values, self.width)?.with_flaws(self.flaws)));
+        } else if kind != Kind::Places {
             return Ok(Items::Vectors(Matrix::new(self.values, self.width)?.with_flaws(self.flaws)));
         }
         let (lat, lon): (Vec<_>, Vec<_>) = self.values.as_chunks().0.iter().map(|&[lat, lon]| (lat, lon)).unzip();

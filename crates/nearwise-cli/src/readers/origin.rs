@@ -1,8 +1,12 @@
 //! Speaking of an input's rows in the words of its file.
 
+use std::collections::BTreeMap;
+
 use anyhow::anyhow;
 use nearwise::{Error, Flaw, Strings};
 
+use super::numbers::Decimal;
+use super::table::Table;
 use crate::terminal::{counted, note, quoted};
 use crate::writers::Cell;
 
@@ -13,6 +17,11 @@ pub struct Origin {
     pub(super) columns: Vec<String>,
     /// What is printed for each row, in place of its position.
     labels: Option<Strings>,
+    /// Why some rows could not be read. Their items are missing.
+    damaged: BTreeMap<usize, String>,
+    /// Only if it was asked for whole; with the decimal mark, if that was stated.
+    pub(super) table: Option<Table>,
+    pub(super) decimal: Option<Decimal>,
 }
 
 /// The number by which a user finds each row.
@@ -43,7 +52,28 @@ impl Numbering {
 
 impl Origin {
     pub(super) fn new(name: &str, numbering: Numbering) -> Self {
-        Self { name: name.into(), numbering, columns: Vec::new(), labels: None }
+        Self {
+            name: name.into(),
+            numbering,
+            columns: Vec::new(),
+            labels: None,
+            damaged: BTreeMap::new(),
+            table: None,
+            decimal: None,
+        }
+    }
+
+    pub(super) fn note_damage(&mut self, table: &Table) {
+        self.damaged = table.damaged.iter().map(|(&row, (cause, _))| (row, cause.clone())).collect();
+    }
+
+    pub(super) fn has_labels(&self) -> bool {
+        self.labels.is_some()
+    }
+
+    /// Whether a skipped row has no value, rather than a bad one.
+    pub fn is_blank(&self, flaw: &Flaw) -> bool {
+        flaw.is_missing() && !self.damaged.contains_key(&flaw.row)
     }
 
     pub(super) fn labelled(self, labels: Strings) -> Self {
@@ -55,7 +85,7 @@ impl Origin {
     }
 
     /// Such as "line 7".
-    pub(super) fn place(&self, row: usize) -> String {
+    pub fn place(&self, row: usize) -> String {
         format!("{} {}", self.numbering.unit, self.numbering.get(row))
     }
 
@@ -73,11 +103,15 @@ impl Origin {
     pub(super) fn describe(&self, flaw: &Flaw, first: usize) -> String {
         let name = |column: usize| self.columns.get(column).map_or_else(|| column.to_string(), |name| quoted(name));
         let column = flaw.column.map(|column| format!(", column {}", name(column))).unwrap_or_default();
-        format!("{}{column}: {}", self.place(first + flaw.row), flaw.cause)
+        format!(
+            "{}{column}: {}",
+            self.place(first + flaw.row),
+            self.damaged.get(&(first + flaw.row)).unwrap_or(&flaw.cause)
+        )
     }
 
     pub fn report_skipped(&self, flaws: &[Flaw]) {
-        let (blank, invalid): (Vec<_>, Vec<_>) = flaws.iter().partition(|flaw| flaw.is_missing());
+        let (blank, invalid): (Vec<_>, Vec<_>) = flaws.iter().partition(|flaw| self.is_blank(flaw));
         if let Some(first) = blank.first() {
             let rows = counted(blank.len(), "blank row matches", "blank rows match");
             note(format!("{}: {rows} nothing, first {}", self.name, self.place(first.row)));

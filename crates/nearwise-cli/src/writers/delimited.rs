@@ -39,7 +39,7 @@ impl Layout for Delimited {
         for (column, cell) in cells.iter().enumerate() {
             out.extend((column > 0).then_some(self.separator));
             match cell {
-                Cell::Text(text) => self.text(text, out),
+                Cell::Text(text) | Cell::Json(text) => self.text(text, out),
                 number => number.append_plain(out),
             }
         }

@@ -20,6 +20,8 @@ impl Layout for JsonLines {
             out.extend([if column == 0 { "{" } else { "," }, key, ":"]);
             match cell {
                 Cell::Text(text) => out.push_str(&string(text, self.on_terminal)),
+                Cell::Json("") => out.push_str("null"),
+                Cell::Json(json) => out.push_str(&harmless(json.to_string(), self.on_terminal)),
                 number => number.append_plain(out),
             }
         }
@@ -28,10 +30,15 @@ impl Layout for JsonLines {
 }
 
 fn string(text: &str, on_terminal: bool) -> String {
-    let json = serde_json::to_string(text).expect("any string is valid JSON");
+    harmless(serde_json::to_string(text).expect("any string is valid JSON"), on_terminal)
+}
+
+fn harmless(json: String, on_terminal: bool) -> String {
     if !on_terminal {
         return json;
     }
     // JSON itself escapes only the controls below U+0020.
-    json.chars().map(|c| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+    json.chars()
+        .map(|c| if is_active(c) && c != '\t' { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
+        .collect()
 }

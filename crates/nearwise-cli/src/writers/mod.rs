@@ -39,13 +39,21 @@ pub enum Cell<'a> {
     Text(&'a str),
     Integer(usize),
     Real(f64),
+    /// A value of a typed file that is no string, as JSON spells it. Empty for a null.
+    Json(&'a str),
 }
 
 impl Cell<'_> {
+    pub const NULL: Self = Self::Json("");
+
+    pub fn distance(distance: f64, integer: bool) -> Self {
+        if integer && distance >= 0.0 { Self::Integer(distance as usize) } else { Self::Real(distance) }
+    }
+
     /// A real gets the fewest digits that read back as the same number, so it can serve as a radius.
     fn append_plain(self, out: &mut String) {
         match self {
-            Self::Text(text) => out.push_str(text),
+            Self::Text(text) | Self::Json(text) => out.push_str(text),
             Self::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
             Self::Real(value) => out.push_str(ryu::Buffer::new().format(value)),
         }
@@ -68,9 +76,19 @@ pub struct Writer {
     sink: Sink,
 }
 
+/// An output that waits for its header.
+pub struct Draft {
+    format: Format,
+    sink: Sink,
+}
+
 impl Writing {
     /// Nothing is written before the first rows are, so an error until then leaves no output.
     pub fn open(&self, header: &[&str], inputs: &[&Path]) -> Result<Writer> {
+        Ok(self.prepare(inputs)?.begin(header))
+    }
+
+    pub fn prepare(&self, inputs: &[&Path]) -> Result<Draft> {
         let path = self.output.as_deref().filter(|path| path.as_os_str() != "-");
         let name = path.map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
         let sink = Sink::open(path, name.ends_with(".gz"), inputs)?;
@@ -84,6 +102,13 @@ impl Writing {
             _ if sink.is_terminal() => Format::Table,
             _ => Format::Tsv,
         };
+        Ok(Draft { format, sink })
+    }
+}
+
+impl Draft {
+    pub fn begin(self, header: &[impl AsRef<str>]) -> Writer {
+        let (Self { format, sink }, header) = (self, &Vec::from_iter(header.iter().map(AsRef::as_ref)));
         let mut layout: Box<dyn Layout> = match format {
             Format::Table => Box::new(table::Table::default()),
             Format::Tsv => Box::new(delimited::Delimited::new('\t', sink.is_terminal())),
@@ -94,7 +119,7 @@ impl Writing {
         if format != Format::Jsonl {
             layout.row(&Vec::from_iter(header.iter().map(|name| Cell::Text(name))), &mut pending);
         }
-        Ok(Writer { layout, pending, sink })
+        Writer { layout, pending, sink }
     }
 }
 

@@ -24,7 +24,8 @@ impl Layout for Table {
             let mut text = String::new();
             cell.append_plain(&mut text);
             let text = escaped(&text).into_owned();
-            (*width, *numeric) = (text.width().min(WIDEST).max(*width), !matches!(cell, Cell::Text(_)));
+            *width = text.width().min(WIDEST).max(*width);
+            *numeric |= matches!(cell, Cell::Integer(_) | Cell::Real(_));
             text
         });
         self.rows.push(row.collect());

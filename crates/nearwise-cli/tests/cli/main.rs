@@ -2,11 +2,13 @@
 
 mod analysis;
 mod arrays;
+mod joins;
 mod methods;
 mod numbers;
 mod output;
 mod tables;
 mod text;
+mod typed;
 
 use std::path::PathBuf;
 

@@ -11,7 +11,7 @@ use records::Records;
 
 use super::numbers::Decimal;
 use super::origin::Numbering;
-use super::table::{Bounds, Header, Table};
+use super::table::{Header, Table};
 use crate::terminal::{counted, note};
 
 /// What a delimited file may leave in doubt.
@@ -51,7 +51,8 @@ impl Dialect {
     }
 
     /// `usual` is the delimiter that the format suggests, and `names` are columns that the header should hold.
-    pub fn read(&self, text: String, file: &str, usual: u8, names: &[&str]) -> Result<Table> {
+    /// With `skip_invalid` a ragged row keeps its place, and any cells too many go into its last.
+    pub fn read(&self, text: String, file: &str, usual: u8, names: &[&str], skip_invalid: bool) -> Result<Table> {
         ensure!(!text.trim_start().is_empty(), "the file is empty, without even a header");
         let mut text = text.into_bytes();
         if !text.ends_with(b"\n") && !text.ends_with(b"\r") {
@@ -70,8 +71,8 @@ impl Dialect {
         }
 
         // The cells are packed over the text already read, so the file is in memory once.
-        let (mut bounds, mut numbering) = (Bounds::default(), Numbering::new("line", 1));
         let (width, mut packed, mut empty) = (header.0.len(), 0, 0);
+        let mut table = Table::new(header, Numbering::new("line", 1));
         while records.advance(&text)? {
             // `""` is how a table of one column spells a blank cell.
             if records.is_blank() && !(width == 1 && records.ends.len() == 1 && records.is_quoted) {
@@ -79,17 +80,23 @@ impl Dialect {
                 continue;
             }
             let (line, bytes) = (records.line, records.bytes());
+            table.numbering.set(table.rows(), line);
             if records.ends.len() != width {
-                bail!(
-                    "line {line} has {}, but line {} has {width}; quote any cell that holds {:?}, or give --delimiter \
-                     or --header-line",
-                    counted(records.ends.len(), "cell", "cells"),
-                    layout.line,
-                    char::from(layout.delimiter)
+                let (count, delimiter) = (counted(records.ends.len(), "cell", "cells"), char::from(layout.delimiter));
+                let cause = format!("{count}, but line {} has {width}", layout.line);
+                ensure!(
+                    skip_invalid,
+                    "line {line} has {cause}; quote any cell that holds {delimiter:?}, or give --delimiter, \
+                     --header-line or --skip-invalid"
                 );
+                let mut cells = records.cells();
+                let last = cells.split_off(cells.len().min(width) - 1).join(&delimiter.to_string());
+                cells.push(last);
+                table.damaged.insert(table.rows(), (cause, cells));
+                table.bounds.push(packed, &vec![0; width]);
+                continue;
             }
-            numbering.set(bounds.rows(), line);
-            bounds.push(packed, &records.ends).with_context(|| format!("line {line} is over 4 GB"))?;
+            table.bounds.push(packed, &records.ends).with_context(|| format!("line {line} is over 4 GB"))?;
             text[packed..][..bytes.len()].copy_from_slice(bytes);
             packed += bytes.len();
         }
@@ -97,8 +104,9 @@ impl Dialect {
             note(format!("{file}: {} no position", counted(empty, "empty row takes", "empty rows take")));
         }
         text.truncate(packed);
-        let text = String::from_utf8(text).expect("only ASCII was taken out");
-        Ok(Table { header, text, bounds, numbering, favours_decimal_comma: layout.delimiter == b';' })
+        table.text = String::from_utf8(text).expect("only ASCII was taken out");
+        table.favours_decimal_comma = layout.delimiter == b';';
+        Ok(table)
     }
 }
 

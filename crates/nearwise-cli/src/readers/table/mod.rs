@@ -4,9 +4,12 @@ mod header;
 mod selection;
 
 pub use header::{Header, key};
-pub use selection::Selection;
+pub use selection::{Selection, decimal};
+
+use std::collections::BTreeMap;
 
 use super::origin::Numbering;
+use crate::writers::Cell;
 
 pub struct Table {
     pub header: Header,
@@ -16,6 +19,12 @@ pub struct Table {
     pub numbering: Numbering,
     /// Whether the file looks as if saved where the comma is the decimal mark.
     pub favours_decimal_comma: bool,
+    /// In a file with types, whether each cell is JSON rather than a string's content.
+    is_json: Vec<bool>,
+    /// The columns of float32.
+    pub singles: Vec<usize>,
+    /// The rows that could not be read, each with the cause and what there is of its cells. In the text they are blank.
+    pub damaged: BTreeMap<usize, (String, Vec<String>)>,
 }
 
 /// Where a table's cells lie in its text, in four bytes a cell and eight a row.
@@ -41,6 +50,41 @@ impl Bounds {
 }
 
 impl Table {
+    pub fn new(header: Header, numbering: Numbering) -> Self {
+        let (text, bounds, is_json, singles, damaged) = Default::default();
+        Self { header, text, bounds, numbering, favours_decimal_comma: false, is_json, singles, damaged }
+    }
+
+    /// Adds a row of a file with types. `None` if it is over 4 GB.
+    pub fn push<'a>(&mut self, cells: impl Iterator<Item = (&'a str, bool)>) -> Option<()> {
+        let start = self.text.len();
+        self.bounds.starts.push(start);
+        for (text, is_json) in cells {
+            self.text.push_str(text);
+            self.bounds.ends.push(u32::try_from(self.text.len() - start).ok()?);
+            self.is_json.push(is_json);
+        }
+        Some(())
+    }
+
+    pub fn push_damaged(&mut self, cause: String, cells: Vec<String>) -> Option<()> {
+        self.damaged.insert(self.rows(), (cause, cells));
+        self.push(std::iter::repeat_n(("", true), self.header.0.len()))
+    }
+
+    pub fn is_json(&self, row: usize, column: usize) -> bool {
+        self.is_json.get(row * self.header.0.len() + column) == Some(&true)
+    }
+
+    pub fn append_typed<'a>(&'a self, row: usize, cells: &mut Vec<Cell<'a>>) {
+        let damaged = self.damaged.get(&row);
+        cells.extend((0..self.header.0.len()).map(|column| match damaged {
+            Some((_, cells)) => cells.get(column).map_or(Cell::NULL, |cell| Cell::Text(cell)),
+            None if self.is_json(row, column) => Cell::Json(self.cell(row, column)),
+            None => Cell::Text(self.cell(row, column)),
+        }));
+    }
+
     pub fn rows(&self) -> usize {
         self.bounds.rows()
     }

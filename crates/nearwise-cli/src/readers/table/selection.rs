@@ -6,12 +6,12 @@ use nearwise::any::Kind;
 
 use super::{Header, Table, key};
 use crate::readers::numbers::{Decimal, Numbers};
-use crate::readers::{Input, Origin, Role, texts};
+use crate::readers::{Input, Origin, Role, list, texts};
 use crate::terminal::{note, quoted};
 use crate::usage;
 
 /// Which columns hold the items.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Tables")]
 pub struct Selection {
     /// The column of text to compare, or under a vector metric of numbers; #3 is the third
@@ -45,6 +45,21 @@ impl Selection {
             ("--decimal", self.decimal.is_some()),
         ];
         options.into_iter().find(|option| option.1).map(|option| option.0)
+    }
+
+    pub fn with_column(&self, name: &str) -> Self {
+        Self { column: Some(name.into()), ..self.clone() }
+    }
+
+    /// Whether the column to compare has a type, and that is lists of numbers.
+    pub fn holds_vectors(&self, table: &Table) -> bool {
+        let only = || (table.header.0.len() == 1).then_some(0);
+        let column = self.column.as_ref().map_or_else(only, |name| table.header.look_up(name).ok().flatten());
+        let first = column.and_then(|column| Some((first_filled(table, column)?, column)));
+        first.is_some_and(|(row, column)| {
+            let numbers = table.cell(row, column).strip_prefix('[').filter(|_| table.is_json(row, column));
+            numbers.is_some_and(|rest| rest.trim_start().starts_with(|c: char| c == '-' || c.is_ascii_digit()))
+        })
     }
 
     /// The names that a header should hold.
@@ -89,18 +104,30 @@ impl Selection {
         {
             note(format!("{name}: {} looks like totals, but is read as any other row", origin.place(last)));
         }
+        origin.note_damage(table);
+        let is_list = |row: usize| table.cell(row, columns[0]).trim_start().starts_with('[');
+        let has_lists =
+            kind == Kind::Vectors && columns.len() == 1 && first_filled(table, columns[0]).is_some_and(is_list);
         let items = match kind {
+            Kind::Vectors if has_lists => {
+                let width = if let Role::Queries { shape, .. } = role { shape.width } else { None };
+                let mut numbers = list::vectors(|| table.column(columns[0]), width);
+                numbers.round_to_single(&[table.singles.contains(&columns[0])]);
+                numbers.finish(kind)?
+            }
             Kind::Text => texts::items(table.column(columns[0]), trim, &origin),
             Kind::Vectors | Kind::Places => {
-                let decimal = self.decimal.map_or_else(|| decimal(table, &columns, kind, &origin), Ok)?;
+                let decimal =
+                    self.decimal.map_or_else(|| decimal(table, &columns, kind == Kind::Places, &origin), Ok)?;
                 let mut numbers = Numbers::with_capacity(table.rows(), columns.len());
                 for row in 0..table.rows() {
                     numbers.push(columns.iter().map(|&column| table.cell(row, column)), decimal);
                 }
+                numbers.round_to_single(&Vec::from_iter(columns.iter().map(|column| table.singles.contains(column))));
                 numbers.finish(kind)?
             }
         };
-        if let Some(label) = id.or((columns.len() == 1).then_some(columns[0])) {
+        if let Some(label) = id.or((columns.len() == 1 && !has_lists).then_some(columns[0])) {
             origin = origin.labelled(table.column(label).into());
         }
         Ok(Input { items, origin })
@@ -146,8 +173,12 @@ impl Selection {
     }
 }
 
+fn first_filled(table: &Table, column: usize) -> Option<usize> {
+    table.column(column).position(|cell| !cell.trim().is_empty())
+}
+
 /// The mark of the first cell that is a number under only one. `1,234` and `1.234` are numbers under both.
-fn decimal(table: &Table, columns: &[usize], kind: Kind, origin: &Origin) -> Result<Decimal> {
+pub fn decimal(table: &Table, columns: &[usize], are_angles: bool, origin: &Origin) -> Result<Decimal> {
     let mut doubtful = None;
     for row in 0..table.rows() {
         for (at, &column) in columns.iter().enumerate() {
@@ -168,7 +199,7 @@ fn decimal(table: &Table, columns: &[usize], kind: Kind, origin: &Origin) -> Res
     };
     match (shown, table.favours_decimal_comma) {
         // No angle runs to thousands.
-        _ if kind == Kind::Places => {}
+        _ if are_angles => {}
         (Decimal::Point, false) => {}
         (Decimal::Comma, false) => bail!(doubt("give --decimal comma or --decimal point")),
         (_, true) => note(format!("{}: {}", origin.name, doubt("taking a fraction, unless --decimal says otherwise"))),

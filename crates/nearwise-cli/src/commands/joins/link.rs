@@ -1,0 +1,80 @@
+//! `nearwise link`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Joining, Laps, add_columns, sum_up};
+use crate::commands::batches::{Asking, answer};
+use crate::commands::indexing::build;
+use crate::readers::Whole;
+use crate::writers::Cell;
+
+/// Give each row of one file its best match in another
+///
+/// Gives every row of FIRST back, in order, and adds the columns of its nearest row of SECOND, and their distance.
+/// Of equally near rows it takes the earliest.
+#[derive(clap::Args)]
+pub struct Link {
+    /// The rows to be matched; - is standard input
+    first: PathBuf,
+    /// The rows that they may match
+    second: PathBuf,
+    /// The column to compare in SECOND, if it has another name than --column
+    #[arg(long, value_name = "NAME", requires = "column")]
+    second_column: Option<String>,
+    /// The columns of --block in SECOND, if they have other names
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "block")]
+    second_block: Vec<String>,
+    #[command(flatten)]
+    joining: Joining,
+}
+
+impl Link {
+    pub fn run(&self) -> Result<()> {
+        let (Joining { blocking, reading, measuring, indexing, writing, .. }, mut laps) =
+            (&self.joining, Laps::start());
+        let (builder, draft) = (indexing.builder()?, writing.prepare(&[&self.first, &self.second])?);
+        let theirs = blocking.renamed(&self.second_block)?;
+        let names = [blocking.names(), theirs.names()].concat();
+        let whole = Whole { names: &names, data_column: self.second_column.as_deref() };
+        let (second, first) =
+            reading.read_with((&self.second, Some(&self.first)), &[], measuring.kind()?, Some(whole))?;
+        let first = first.expect("a file of queries was given");
+        laps.end("reading");
+
+        let metric = measuring.metric(&second.items, self.joining.min_similarity.is_some())?;
+        let (request, rows) = (self.joining.request(&metric)?.limit(1), first.items.len());
+        let (index, registry) = build(second, &metric, builder.expected_queries(rows))?;
+        let (blocks, keys) = (theirs.of(&registry)?, blocking.keys(&first.origin)?);
+        laps.end("indexing");
+
+        let mut header = first.origin.header();
+        add_columns(&mut header, &registry.header(), "match_");
+        add_columns(&mut header, self.joining.closeness_names(), "new_");
+        let (mut writer, mut cells) = (draft.begin(&header), Vec::new());
+        let asking =
+            Asking { given: Some(&first.items), count: rows, origin: &first.origin, blocks: blocks.as_ref(), keys };
+        let tally = answer(&index, &request, &asking, |found, start| {
+            laps.end("matching");
+            for query in 0..found.query_count() {
+                cells.clear();
+                first.origin.append_cells(start + query, &mut cells);
+                if let Some(hit) = found.hits(query).next() {
+                    registry.append_cells(hit.position, &mut cells);
+                    cells.extend(self.joining.closeness(&index, &metric, hit.distance));
+                }
+                cells.resize(header.len(), Cell::NULL);
+                writer.row(&cells)?;
+            }
+            laps.end("writing");
+            Ok(())
+        })?;
+        writer.finish()?;
+        laps.end("writing");
+        first.origin.report_skipped(&tally.skipped);
+        sum_up(rows, &format!("{} matched", tally.hits), &first.origin, &tally.skipped);
+        self.joining.report(&index, &laps);
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Inputs that a command gives back, or of which it reads other columns than the items'.
+
+use anyhow::{Context, Result, bail};
+
+use super::Origin;
+use super::numbers::Decimal;
+use super::table::{Table, decimal};
+use crate::terminal::quoted;
+use crate::usage;
+use crate::writers::Cell;
+
+/// Asks that tables be kept, with all their cells.
+#[derive(Clone, Copy)]
+pub struct Whole<'a> {
+    /// Further columns that the headers should hold.
+    pub names: &'a [&'a str],
+    /// What `--column` is called in the data, if only the queries go by that name.
+    pub data_column: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column<'a>(&'a Table, usize);
+
+impl<'a> Column<'a> {
+    pub fn len(self) -> usize {
+        self.0.rows()
+    }
+
+    pub fn get(self, row: usize) -> &'a str {
+        self.0.cell(row, self.1)
+    }
+}
+
+/// A column's values, with `None` for a blank cell.
+pub enum Sortable<'a> {
+    Numbers(Vec<Option<f64>>),
+    /// With the year first, so that they order as text.
+    Dates(Vec<Option<&'a str>>),
+}
+
+impl Origin {
+    /// The columns of a kept table. Any other input has one: its items, or if they have no text their positions.
+    pub fn header(&self) -> Vec<String> {
+        let only = || vec![if self.has_labels() { "item" } else { "position" }.into()];
+        self.table.as_ref().map_or_else(only, |table| table.header.0.clone())
+    }
+
+    /// A row's cell in each of those, as typed.
+    pub fn append_cells<'a>(&'a self, row: usize, cells: &mut Vec<Cell<'a>>) {
+        match &self.table {
+            Some(table) => table.append_typed(row, cells),
+            None => cells.push(self.label(row)),
+        }
+    }
+
+    pub fn column(&self, name: &str, option: &str) -> Result<Column<'_>> {
+        let table = self
+            .table
+            .as_ref()
+            .ok_or_else(|| usage(format!("{option} names a column, and {} is no table", self.name)))?;
+        Ok(Column(table, table.header.find(name).with_context(|| self.name.clone())?))
+    }
+
+    pub fn sortable(&self, name: &str) -> Result<Sortable<'_>> {
+        let Column(table, column) = self.column(name, "--keep")?;
+        let cells =
+            || table.column(column).map(|cell| Some(cell.trim()).filter(|cell| !cell.is_empty() && *cell != "NaN"));
+        let is_date = |cell: &str| {
+            let shape = cell.bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
+            shape.eq(*b"0000-00-00")
+        };
+        let are_dates = cells().flatten().next().is_some_and(is_date);
+        let mut place = Self::new(&self.name, table.numbering.clone());
+        place.columns = vec![table.header.name(column)];
+        let mark = self
+            .decimal
+            .map_or_else(|| decimal(table, &[column], false, &place), Ok)
+            .with_context(|| self.name.clone())?;
+        let mut numbers = Vec::new();
+        for (row, cell) in cells().enumerate() {
+            let number = cell
+                .filter(|_| !are_dates)
+                .map(|cell| Decimal::parse(mark, cell).ok().filter(|number| !number.is_nan()));
+            if let Some(cell) = cell.filter(|cell| if are_dates { !is_date(cell) } else { number == Some(None) }) {
+                let (line, column) = (self.place(row), table.header.shown(column));
+                bail!(
+                    "{}: {line}, column {column}: --keep orders numbers or dates such as 2024-12-31, not {}",
+                    self.name,
+                    quoted(cell)
+                );
+            }
+            numbers.push(number.flatten());
+        }
+        Ok(if are_dates { Sortable::Dates(cells().collect()) } else { Sortable::Numbers(numbers) })
+    }
+}
