@@ -8,7 +8,7 @@
 """
 
 from ._index import Index, Plan
-from ._items import Places, places
+from ._items import Fragments, Hex, Matrix, Places, fragments, from_hex, matrix, places, pssm
 from ._native import METHODS, METRICS, NotAMetricError, __version__
 from ._results import Cost, Hits, Neighbors, Pairs
 
@@ -16,13 +16,20 @@ __all__ = [
     "METHODS",
     "METRICS",
     "Cost",
+    "Fragments",
+    "Hex",
     "Hits",
     "Index",
+    "Matrix",
     "Neighbors",
     "NotAMetricError",
     "Pairs",
     "Places",
     "Plan",
     "__version__",
+    "fragments",
+    "from_hex",
+    "matrix",
     "places",
+    "pssm",
 ]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
 from typing import Any, Literal, Unpack
@@ -13,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._blocks import MISSING, Blocks
-from ._items import READERS, read_ids
+from ._items import READERS, Fragments, Matrix, matrix, read_ids
 from ._items.functions import ObjectReader, read_function
+from ._items.peptides import Locations
 from ._items.reader import Reader
 from ._progress import with_bar
 from ._requests import (
@@ -57,7 +59,8 @@ class Index:
 
     Args:
         data: A list, a NumPy array, or a pandas, Polars or Arrow column. It is copied.
-        metric: One of `nearwise.METRICS`, a function `f(query, item)`, or one compiled by Numba or loaded by ctypes.
+        metric: One of `nearwise.METRICS`, a `nearwise.matrix`, a function `f(query, item)`, or one compiled by Numba
+            or loaded by ctypes.
         method: One of `nearwise.METHODS`. No choice changes an answer.
         threads: For the build and for batches. By default one for each core, and one for a Python function.
         seed: For the random choices of the build.
@@ -83,7 +86,7 @@ class Index:
     def __init__(
         self,
         data: Any,
-        metric: str | Callable[..., Any],
+        metric: str | Matrix | os.PathLike[str] | Callable[..., Any],
         *,
         method: str = "auto",
         threads: int | None = None,
@@ -112,7 +115,12 @@ class Index:
             native_metric, self._reader = read_function(metric, data, method, assume, tolerance, split)
             metric = f"function {getattr(metric, '__name__', type(metric).__name__)}"
         else:
-            native_metric = read_metric(metric, fold, p, period)
+            if isinstance(metric, Matrix | os.PathLike):
+                refuse("a matrix", fold=fold or None, p=p, period=period)
+                native_metric = (metric if isinstance(metric, Matrix) else matrix(metric))._metric
+            else:
+                native_metric = read_metric(metric, fold, p, period)
+            metric = native_metric.name
             refuse(metric, assume=assume, tolerance=tolerance, split=split)
             self._reader = READERS[native_metric.kind]()
         self._max_result_bytes = optional_whole("max_result_bytes", max_result_bytes, 0)
@@ -136,7 +144,8 @@ class Index:
             if isinstance(self._reader, ObjectReader):
                 self._reader.explain(error, items)
             raise
-        self._source = Source(len(self) + len(self.skipped), ids, metric)
+        windows = data if isinstance(data, Fragments) else None
+        self._source = Source(len(self) + len(self.skipped), ids, str(metric), windows)
         if ids is not None and len(ids) != self._source.positions:
             raise ValueError(f"{len(ids)} ids were given for {self._source.positions} rows")
         if self._blocks is not None and len(self._blocks.items) != self._source.positions:
@@ -179,11 +188,11 @@ class Index:
             if type(queries) is int and k == 1:
                 error.args = (f"{error}; the first argument is the queries, so for each item's write knn(k={queries})",)
             raise
-        distances, indices, _, costs, asked, skipped = found
+        distances, indices, _, costs, asked, notes = found
         if not lone and not len(indices):
             shape = 0, min(k, self._eligible(where))
             distances, indices = distances.reshape(shape), indices.reshape(shape)
-        return Neighbors(distances, indices, asked, costs, self._skipping(skipped) if skipped else self._source)
+        return Neighbors(distances, indices, asked, costs, self._source.noting(*notes) if notes else self._source)
 
     def within(
         self,
@@ -191,6 +200,7 @@ class Index:
         radius: ArrayLike | None = None,
         *,
         min_similarity: ArrayLike | None = None,
+        min_score: ArrayLike | None = None,
         limit: int | None = None,
         strict: bool = False,
         where: ArrayLike | None = None,
@@ -206,17 +216,20 @@ class Index:
         Args:
             radius: A number, or one for each query. For places, kilometres or a length such as "500m".
             min_similarity: In place of the radius, under a metric that has a similarity.
+            min_score: In place of the radius, under a substitution matrix.
             limit: Keeps only the nearest so many. With a limit, the radius may be left out.
             strict: Leaves out the items exactly on the threshold.
             eps: Finds all within radius / (1 + eps), and nothing beyond the radius, for less work.
             where, query_block, include_self, budget: As for `knn`.
         """
         loosely = approximation(eps, budget)
-        request = self._range(radius, min_similarity, limit, strict, where, include_self, max_result_bytes, loosely)
+        request = self._range(
+            (radius, min_similarity, min_score), limit, strict, where, include_self, max_result_bytes, loosely
+        )
         batch, lone = (None, False) if queries is None else self._reader.queries(queries)
         search = partial(self._engine.search, batch, self._in_blocks(request, query_block, lone), False)
-        distances, indices, indptr, costs, asked, skipped = with_bar(search, progress, "queries")
-        source = self._skipping(skipped) if skipped else self._source
+        distances, indices, indptr, costs, asked, notes = with_bar(search, progress, "queries")
+        source = self._source.noting(*notes) if notes else self._source
         if lone or indptr is None:
             return Neighbors(distances, indices, asked, costs, source)
         return Hits(indptr, distances, indices, asked, costs, source)
@@ -227,6 +240,7 @@ class Index:
         radius: ArrayLike | None = None,
         *,
         min_similarity: ArrayLike | None = None,
+        min_score: ArrayLike | None = None,
         strict: bool = False,
         where: ArrayLike | None = None,
         query_block: Any = None,
@@ -234,7 +248,7 @@ class Index:
         progress: bool = False,
     ) -> NDArray[np.int64] | int:
         """How many items `within` would find for each query, in memory that does not grow with them."""
-        request = self._range(radius, min_similarity, None, strict, where, include_self, None)
+        request = self._range((radius, min_similarity, min_score), None, strict, where, include_self, None)
         batch, lone = (None, False) if queries is None else self._reader.queries(queries)
         count = partial(self._engine.count, batch, self._in_blocks(request, query_block, lone))
         counts = with_bar(count, progress, "queries")
@@ -318,9 +332,15 @@ class Index:
         self, radius: float | str | None = None, *, min_similarity: float | None = None, progress: bool = False
     ) -> None:
         """Builds now what queries at this threshold, or without one k-NN queries, would build on demand."""
-        given = threshold(self._reader.radius(radius), min_similarity)
-        request = Request(threshold=given, by_similarity=min_similarity is not None)
+        given, measure = threshold(self._reader.radius(radius), min_similarity)
+        request = Request(threshold=given, measure=measure)
         with_bar(partial(self._engine.prepare, request), progress, "rows")
+
+    def locate(self, indices: ArrayLike) -> Locations:
+        """The sequence and the offset of the `nearwise.fragments` at these positions."""
+        if self._source.windows is None:
+            raise ValueError("locate applies only to an index of nearwise.fragments")
+        return self._source.windows.locate(indices)
 
     def stats(self) -> dict[str, Any]:
         """Sizes and costs: `bytes`, the `structures` built so far, `build_seconds`, a tree's `height` and `fill`."""
@@ -366,8 +386,7 @@ class Index:
 
     def _range(
         self,
-        radius: ArrayLike | None,
-        min_similarity: ArrayLike | None,
+        thresholds: tuple[Any, Any, Any],
         limit: int | None,
         strict: bool,
         where: ArrayLike | None,
@@ -375,12 +394,12 @@ class Index:
         max_result_bytes: int | None,
         loosely: Approximation = None,
     ) -> Request:
-        given = threshold(self._reader.radius(radius), min_similarity)
+        given, measure = threshold(self._reader.radius(thresholds[0]), *thresholds[1:])
         if given is None and limit is None:
             raise TypeError("give a radius or min_similarity, by name if there are no queries")
         limit, allowed = optional_whole("limit", limit), self._allowed(max_result_bytes)
         include_self, strict = flag("include_self", include_self), flag("strict", strict)
-        return Request(limit, mask(where), include_self, allowed, loosely, given, min_similarity is not None, strict)
+        return Request(limit, mask(where), include_self, allowed, loosely, given, measure, strict)
 
     def _join(
         self,
@@ -391,7 +410,7 @@ class Index:
         symmetric: str | None,
         max_result_bytes: int | None,
     ) -> Request:
-        request = self._range(radius, min_similarity, None, strict, where, False, max_result_bytes)
+        request = self._range((radius, min_similarity, None), None, strict, where, False, max_result_bytes)
         return request._replace(symmetric=None if symmetric is None else choice("symmetric", symmetric, "max", "sum"))
 
     def _in_blocks(self, request: Request, query_block: Any, lone: bool) -> Request:
@@ -400,6 +419,3 @@ class Index:
         if self._blocks is None:
             raise ValueError("query_block applies only to an index that was built with block=")
         return request._replace(query_blocks=self._blocks.of_queries(query_block, lone))
-
-    def _skipping(self, queries: list[int]) -> Source:
-        return replace(self._source, skipped_queries=tuple(queries))

@@ -26,7 +26,8 @@ class Request(NamedTuple):
     max_result_bytes: int | None = None
     approximation: Approximation = None
     threshold: Threshold = None
-    by_similarity: bool = False
+    measure: int = 0
+    """Whether the threshold is a radius (0), a least similarity (1) or a least score (2)."""
     strict: bool = False
     query_blocks: NDArray[np.int64] | None = None
     symmetric: str | None = None
@@ -118,12 +119,16 @@ def read_metric(name: Any, fold: Any, p: Any, period: ArrayLike | None) -> Metri
     return Metric(name, fold=folds or None, p=None if p is None else float(p), period=periods)
 
 
-def threshold(radius: ArrayLike | None, min_similarity: ArrayLike | None) -> Threshold:
-    if radius is not None and min_similarity is not None:
-        raise ValueError("give radius or min_similarity, not both")
-    name, given = ("radius", radius) if min_similarity is None else ("min_similarity", min_similarity)
-    if given is None:
-        return None
+def threshold(radius: Any, min_similarity: Any, min_score: Any = None) -> tuple[Threshold, int]:
+    """The one that was given, and its `Request.measure`."""
+    measure = 2 if min_score is not None else int(min_similarity is not None)
+    name, given = ("radius", "min_similarity", "min_score")[measure], (radius, min_similarity, min_score)[measure]
+    if measure and (radius is not None or (measure == 2 and min_similarity is not None)):
+        raise ValueError(f"give {'min_similarity' if radius is None else 'radius'} or {name}, not both")
+    return None if given is None else _numbers(name, given), measure
+
+
+def _numbers(name: str, given: Any) -> Threshold:
     if type(given) is int or type(given) is float:
         return float(given)
     values = np.asarray(given)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas
     import scipy.sparse
 
+    from ._items import Fragments
+
 Integers = NDArray[np.int64]
 
 
@@ -35,13 +37,22 @@ class Cost:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What an answer must know of its index. It holds no items, so keeping an answer keeps no index alive."""
+    """What an answer must know of its index. Keeping an answer keeps no index alive."""
 
     positions: int
     ids: NDArray[Any] | None
     metric: str
+    windows: Fragments | None = None
     skipped_queries: tuple[int, ...] = ()
     first_query: int = 0
+    top_scores: Integers | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled answer does not carry the proteins along."""
+        return vars(self) | {"windows": None}
+
+    def noting(self, skipped: list[int], top_scores: Integers | None) -> Source:
+        return replace(self, skipped_queries=tuple(skipped), top_scores=top_scores)
 
     def similarities(self, distances: NDArray[Any]) -> NDArray[np.float64]:
         flat = np.ravel(distances).astype(np.float64)
@@ -96,12 +107,25 @@ class _Answer:
         return self._source.similarities(self.distances)
 
     @property
+    def scores(self) -> Integers:
+        """The score of each hit, under a substitution matrix."""
+        if self._source.top_scores is None:
+            raise AttributeError(f"{self._source.metric} has no scores")
+        counts = np.diff(self.indptr)
+        tops = self._source.top_scores[self._source.first_query :][: len(counts)]
+        scores: Integers = np.repeat(tops, counts).reshape(self.distances.shape) - self.distances
+        return scores
+
+    @property
     def skipped(self) -> list[int]:
         """The bad queries that `invalid="skip"` let pass. They have no hits, and in a table of `knn` no row."""
         return list(self._source.skipped_queries)
 
     def to_pandas(self) -> pandas.DataFrame:
-        """A row for each hit: `query`, `position`, `distance`, and `id` if the index has ids."""
+        """A row for each hit: `query`, `position`, `distance`, and `id` if the index has ids.
+
+        A substitution matrix adds `score`, and fragments `sequence_id` and `offset`.
+        """
         import pandas
 
         counts, positions = np.diff(self.indptr), self.indices.ravel()
@@ -109,6 +133,11 @@ class _Answer:
         columns = {"query": np.repeat(queries, counts), "position": positions, "distance": self.distances.ravel()}
         if self._source.ids is not None:
             columns["id"] = self._source.ids[positions]
+        if (windows := self._source.windows) is not None:
+            sequences, offsets = windows.locate(positions)
+            columns |= {"sequence_id": windows.sequence_ids[sequences], "offset": offsets}
+        if self._source.top_scores is not None:
+            columns["score"] = self.scores.ravel()
         return pandas.DataFrame(columns).infer_objects()
 
     def to_scipy(self) -> scipy.sparse.csr_array:

@@ -9,9 +9,11 @@ use pyo3::prelude::*;
 type Any<'py> = Bound<'py, PyAny>;
 type Integers<'py> = Bound<'py, PyArray1<i64>>;
 
-/// Distances, indices, offsets (for flat arrays only), costs, the query behind each row where they differ, and the
-/// queries that were skipped.
-pub type Answer<'py> = (Any<'py>, Any<'py>, Option<Integers<'py>>, Costs, Option<Integers<'py>>, Option<Vec<usize>>);
+/// Distances, indices, offsets (for flat arrays only), costs, the query behind each row where they differ, and [`Notes`].
+pub type Answer<'py> = (Any<'py>, Any<'py>, Option<Integers<'py>>, Costs, Option<Integers<'py>>, Option<Notes<'py>>);
+
+/// What few answers have: the queries that were skipped, and the top score of each row.
+type Notes<'py> = (Vec<usize>, Option<Integers<'py>>);
 
 pub type PairArrays<'py> = (Integers<'py>, Integers<'py>, Any<'py>);
 
@@ -58,13 +60,16 @@ pub fn answer(py: Python<'_>, mut found: Found, integer: bool, table: bool) -> P
         let kept = Vec::from_iter((0..found.query_count()).filter(|query| skipped.binary_search(query).is_err()));
         found.costs = kept.iter().map(|&query| found.costs[query]).collect();
         found.offsets = kept.iter().map(|&query| found.offsets[query]).chain([found.positions.len()]).collect();
+        found.top_scores = found.top_scores.map(|tops| kept.iter().map(|&query| tops[query]).collect());
         found.queries = Some(kept);
     }
     let shape = table.then(|| table_shape(&found)).transpose()?;
     let (distances, indices) =
         (distances(py, found.distances, integer, shape), shaped(py, signed(found.positions), shape));
     let offsets = (!table).then(|| integers(py, found.offsets));
-    Ok((distances, indices, offsets, Costs(found.costs), found.queries.map(|queries| integers(py, queries)), skipped))
+    let tops = found.top_scores.map(|tops| PyArray1::from_iter(py, tops.into_iter().map(|top| top as i64)));
+    let notes = (skipped.is_some() || tops.is_some()).then(|| (skipped.unwrap_or_default(), tops));
+    Ok((distances, indices, offsets, Costs(found.costs), found.queries.map(|queries| integers(py, queries)), notes))
 }
 
 fn table_shape(found: &Found) -> PyResult<(usize, usize)> {

@@ -1,7 +1,7 @@
 //! The native side of `nearwise.Index`.
 
 use nearwise::any::{self, AnyIndex, AnyNearest, Kind, Object, Queries};
-use nearwise::{Blocks, Builder, EachItem, Grouping, Invalid, Method};
+use nearwise::{Blocks, Builder, EachItem, Grouping, Invalid, Method, Substitution};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
@@ -24,6 +24,27 @@ impl Metric {
     fn new(name: &str, fold: Option<&str>, p: Option<f64>, period: Option<Vec<f64>>) -> PyResult<Self> {
         let fold = fold.map(str::parse).transpose().map_err(raise)?;
         any::Metric::parse(name, &any::Options { fold, p, period }).map(Self).map_err(raise)
+    }
+
+    /// A substitution matrix: the text of its file, or with an alphabet its scores.
+    #[staticmethod]
+    #[pyo3(signature = (source, alphabet=None))]
+    fn matrix(source: &Bound<PyAny>, alphabet: Option<&str>) -> PyResult<Self> {
+        let matrix = match alphabet {
+            Some(alphabet) => Substitution::new(alphabet, &source.extract::<Vec<f64>>()?),
+            None => Substitution::from_text(source.extract()?),
+        };
+        Ok(Self(any::Metric::Fragments(matrix.map_err(raise)?.into())))
+    }
+
+    #[getter]
+    fn is_quasimetric(&self) -> bool {
+        matches!(&self.0, any::Metric::Fragments(matrix) if matrix.is_quasimetric())
+    }
+
+    #[getter]
+    fn name(&self) -> &'static str {
+        self.0.name()
     }
 
     #[getter]

@@ -16,7 +16,7 @@ pub struct Ask<'py>(
     Option<usize>,
     Option<(f64, Option<u64>)>,
     Option<Bound<'py, PyAny>>,
-    bool,
+    u8,
     bool,
     Option<PyReadonlyArray1<'py, i64>>,
     Option<String>,
@@ -35,20 +35,11 @@ impl Ask<'_> {
     }
 
     pub fn request<'a>(&self, mask: &'a Option<Vec<bool>>, settings: &Settings) -> PyResult<Request<'a>> {
-        let Self(
-            limit,
-            _,
-            include_self,
-            max_result_bytes,
-            approximation,
-            threshold,
-            by_similarity,
-            strict,
-            keys,
-            symmetric,
-        ) = self;
+        let Self(limit, _, include_self, max_result_bytes, approximation, threshold, measure, strict, keys, symmetric) =
+            self;
         let mut request = match threshold.as_ref().map(self::threshold).transpose()? {
-            Some(threshold) if *by_similarity => Request::min_similarity(threshold),
+            Some(threshold) if *measure == 1 => Request::min_similarity(threshold),
+            Some(threshold) if *measure == 2 => Request::min_score(threshold),
             Some(threshold) => Request::within(threshold),
             None => Request::default(),
         };

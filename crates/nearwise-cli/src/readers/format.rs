@@ -13,6 +13,8 @@ pub enum Format {
     Parquet,
     Npy,
     Fvecs,
+    Fps,
+    Fasta,
 }
 
 impl Format {
@@ -26,6 +28,8 @@ impl Format {
             "parquet" | "pq" => Self::Parquet,
             "npy" => Self::Npy,
             "fvecs" => Self::Fvecs,
+            "fps" => Self::Fps,
+            "fasta" | "fa" | "faa" | "fas" | "pep" => Self::Fasta,
             _ => return None,
         })
     }
@@ -39,6 +43,6 @@ impl Format {
         if head.strip_prefix(b"PAR1").is_some_and(|rest| rest.first() == Some(&0x15)) {
             return Ok(Some(Self::Parquet));
         }
-        Ok(head.starts_with(b"\x93NUMPY").then_some(Self::Npy))
+        Ok(head.starts_with(b"\x93NUMPY").then_some(Self::Npy).or(head.starts_with(b"#FPS1").then_some(Self::Fps)))
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
+use nearwise::{Flaw, TokenSets};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -68,6 +69,20 @@ pub fn read(text: &str, skip_invalid: bool) -> Result<Table> {
         .with_context(|| format!("line {number} is over 4 GB"))?;
     }
     Ok(table)
+}
+
+/// Cells that are lists of tokens.
+pub fn token_sets<'a>(cells: impl Iterator<Item = &'a str>) -> TokenSets {
+    let mut sets = TokenSets::new();
+    for list in cells {
+        let values = serde_json::from_str::<Vec<&RawValue>>(list).map_err(|_| "expected a list of tokens".to_owned());
+        match values.and_then(|values| values.iter().map(|value| cell(value.get())).collect::<Result<Vec<_>, _>>()) {
+            Ok(tokens) if !tokens.is_empty() => sets.push(tokens.iter().map(|token| &*token.0)),
+            Err(cause) if !list.is_empty() => sets.push_invalid(cause),
+            _ => sets.push_invalid(Flaw::MISSING),
+        }
+    }
+    sets
 }
 
 /// A string's content, or any other value as it was written; and whether it is the latter.

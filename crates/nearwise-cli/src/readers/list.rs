@@ -5,16 +5,12 @@ use nearwise::any::Kind;
 use nearwise::{Flaw, Strings};
 
 use super::numbers::{Decimal, Numbers};
-use super::{Input, Origin, Shape, texts};
+use super::{Cells, Input, Origin, Shape};
 use crate::terminal::counted;
 
-pub fn read(rows: Strings, shape: Shape, trim: bool, mut origin: Origin) -> Result<Input> {
+pub fn read(rows: Strings, shape: &mut Shape, options: &Cells, mut origin: Origin) -> Result<Input> {
     let each = || (0..rows.len()).map(|row| rows.get(row));
     let numbers = match shape.kind {
-        Kind::Text => {
-            let items = texts::items(each(), trim, &origin);
-            return Ok(Input { items, origin: origin.labelled(rows) });
-        }
         Kind::Places => {
             origin.columns = vec!["lat".into(), "lon".into()];
             numbers(each(), 2, "a place is written lat,lon")
@@ -24,6 +20,7 @@ pub fn read(rows: Strings, shape: Shape, trim: bool, mut origin: Origin) -> Resu
             origin.columns = (1..=numbers.width).map(|number| number.to_string()).collect();
             numbers
         }
+        _ => return Ok(Input { items: options.read(each(), shape, &origin)?, origin: origin.labelled(rows) }),
     };
     Ok(Input { items: numbers.finish(shape.kind)?, origin: origin.labelled(rows) })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::anyhow;
-use nearwise::{Error, Flaw, Strings};
+use nearwise::{Error, Flaw, Peptides, Strings};
 
 use super::numbers::Decimal;
 use super::table::Table;
@@ -22,6 +22,8 @@ pub struct Origin {
     /// Only if it was asked for whole; with the decimal mark, if that was stated.
     pub(super) table: Option<Table>,
     pub(super) decimal: Option<Decimal>,
+    /// If the items are windows on the rows: those, and the rows.
+    windows: Option<(Peptides, Strings)>,
 }
 
 /// The number by which a user finds each row.
@@ -57,6 +59,7 @@ impl Origin {
             numbering,
             columns: Vec::new(),
             labels: None,
+            windows: None,
             damaged: BTreeMap::new(),
             table: None,
             decimal: None,
@@ -80,7 +83,35 @@ impl Origin {
         Self { labels: Some(labels), ..self }
     }
 
-    pub fn label(&self, row: usize) -> Cell<'_> {
+    pub(super) fn cut_into(self, windows: Peptides, sequences: Strings) -> Self {
+        Self { windows: Some((windows, sequences)), table: None, ..self }
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.windows.is_some()
+    }
+
+    /// What is printed for the item at a position.
+    pub fn label(&self, position: usize) -> Cell<'_> {
+        let Some((windows, sequences)) = &self.windows else { return self.row_label(position) };
+        let place = windows.locate(position);
+        Cell::Text(&sequences.get(place.sequence)[place.offset..][..place.length])
+    }
+
+    /// The id of a window's sequence, and its offset there.
+    pub fn window(&self, position: usize) -> Option<[Cell<'_>; 2]> {
+        let (windows, sequences) = self.windows.as_ref()?;
+        let place = windows.locate(position);
+        let id = match self.row_label(place.sequence) {
+            Cell::Text(label) if label.trim().eq_ignore_ascii_case(sequences.get(place.sequence)) => {
+                Cell::Integer(place.sequence)
+            }
+            id => id,
+        };
+        Some([id, Cell::Integer(place.offset)])
+    }
+
+    fn row_label(&self, row: usize) -> Cell<'_> {
         self.labels.as_ref().map_or(Cell::Integer(row), |labels| Cell::Text(labels.get(row)))
     }
 

@@ -40,8 +40,14 @@ pub enum Sortable<'a> {
 
 impl Origin {
     /// The columns of a kept table. Any other input has one: its items, or if they have no text their positions.
+    /// Windows on sequences also have their places.
     pub fn header(&self) -> Vec<String> {
-        let only = || vec![if self.has_labels() { "item" } else { "position" }.into()];
+        let names: &[&str] = match self.has_windows() {
+            true => &["item", "sequence_id", "offset"],
+            false if self.has_labels() => &["item"],
+            false => &["position"],
+        };
+        let only = || names.iter().map(|&name| name.into()).collect();
         self.table.as_ref().map_or_else(only, |table| table.header.0.clone())
     }
 
@@ -49,11 +55,14 @@ impl Origin {
     pub fn append_cells<'a>(&'a self, row: usize, cells: &mut Vec<Cell<'a>>) {
         match &self.table {
             Some(table) => table.append_typed(row, cells),
-            None => cells.push(self.label(row)),
+            None => cells.extend([self.label(row)].into_iter().chain(self.window(row).into_iter().flatten())),
         }
     }
 
     pub fn column(&self, name: &str, option: &str) -> Result<Column<'_>> {
+        if self.has_windows() {
+            return Err(usage(format!("{option} does not apply to windows on sequences")));
+        }
         let table = self
             .table
             .as_ref()

@@ -38,6 +38,7 @@ enum Format {
 pub enum Cell<'a> {
     Text(&'a str),
     Integer(usize),
+    Signed(i64),
     Real(f64),
     /// A value of a typed file that is no string, as JSON spells it. Empty for a null.
     Json(&'a str),
@@ -46,8 +47,8 @@ pub enum Cell<'a> {
 impl Cell<'_> {
     pub const NULL: Self = Self::Json("");
 
-    pub fn distance(distance: f64, integer: bool) -> Self {
-        if integer && distance >= 0.0 { Self::Integer(distance as usize) } else { Self::Real(distance) }
+    pub fn distance(value: f64, is_integer: bool) -> Self {
+        if is_integer { Self::Signed(value as i64) } else { Self::Real(value) }
     }
 
     /// A real gets the fewest digits that read back as the same number, so it can serve as a radius.
@@ -55,6 +56,7 @@ impl Cell<'_> {
         match self {
             Self::Text(text) | Self::Json(text) => out.push_str(text),
             Self::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
+            Self::Signed(value) => out.push_str(itoa::Buffer::new().format(value)),
             Self::Real(value) => out.push_str(ryu::Buffer::new().format(value)),
         }
     }
@@ -77,7 +79,7 @@ pub struct Writer {
 }
 
 /// An output that waits for its header.
-pub struct Draft {
+pub struct Destination {
     format: Format,
     sink: Sink,
 }
@@ -85,10 +87,11 @@ pub struct Draft {
 impl Writing {
     /// Nothing is written before the first rows are, so an error until then leaves no output.
     pub fn open(&self, header: &[&str], inputs: &[&Path]) -> Result<Writer> {
-        Ok(self.prepare(inputs)?.begin(header))
+        Ok(self.destination(inputs)?.begin(header))
     }
 
-    pub fn prepare(&self, inputs: &[&Path]) -> Result<Draft> {
+    /// For a header that is known only once the inputs are read.
+    pub fn destination(&self, inputs: &[&Path]) -> Result<Destination> {
         let path = self.output.as_deref().filter(|path| path.as_os_str() != "-");
         let name = path.map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
         let sink = Sink::open(path, name.ends_with(".gz"), inputs)?;
@@ -102,11 +105,11 @@ impl Writing {
             _ if sink.is_terminal() => Format::Table,
             _ => Format::Tsv,
         };
-        Ok(Draft { format, sink })
+        Ok(Destination { format, sink })
     }
 }
 
-impl Draft {
+impl Destination {
     pub fn begin(self, header: &[impl AsRef<str>]) -> Writer {
         let (Self { format, sink }, header) = (self, &Vec::from_iter(header.iter().map(AsRef::as_ref)));
         let mut layout: Box<dyn Layout> = match format {

@@ -25,7 +25,7 @@ impl Layout for Table {
             cell.append_plain(&mut text);
             let text = escaped(&text).into_owned();
             *width = text.width().min(WIDEST).max(*width);
-            *numeric |= matches!(cell, Cell::Integer(_) | Cell::Real(_));
+            *numeric |= !matches!(cell, Cell::Text(_) | Cell::Json(_));
             text
         });
         self.rows.push(row.collect());

@@ -6,6 +6,8 @@ mod joins;
 mod methods;
 mod numbers;
 mod output;
+mod peptides;
+mod sets;
 mod tables;
 mod text;
 mod typed;

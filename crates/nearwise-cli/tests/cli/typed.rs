@@ -31,6 +31,13 @@ fn a_list_of_numbers_is_a_vector() {
 }
 
 #[test]
+fn a_list_of_strings_is_a_set() {
+    let run =
+        Folder::with(&[]).feed("pairs - --column v -r 0.5", b"{\"v\":[]}\n{\"v\":[\"a b\",\"c\"]}\n{\"v\":[\"c\"]}");
+    assert_eq!(run.says(&["jaccard", "1 blank"]).rows(), [r#"1 2 ["a b","c"] ["c"] 0.5"#]);
+}
+
+#[test]
 fn a_bad_line_of_json_is_named_or_kept() {
     let folder = Folder::with(&[("a.jsonl", b"{\"a\":\"x\"}\n{\"a\":\n{\"a\":\"x\"}\n"), ("b.json", b"[\n{\"a\":1}]")]);
     folder.run("dedup a.jsonl -r 0").fails(1, &["a.jsonl: line 2", "JSON", "--skip-invalid"]);

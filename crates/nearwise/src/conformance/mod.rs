@@ -3,7 +3,9 @@
 //! A space supplies a [`Case`], and a method joins with one line in that space's `conforms!`.
 
 pub mod custom;
+mod fragments;
 pub mod joins;
+mod sets;
 pub mod text;
 mod vectors;
 

@@ -34,7 +34,7 @@ pub struct Dedup {
 
 impl Dedup {
     pub fn run(&self) -> Result<()> {
-        let Prepared { index, origin, request, draft, rows, mut laps, .. } =
+        let Prepared { index, origin, request, destination, rows, mut laps, .. } =
             self.options.prepare(&self.data, Some(self.keep.column().as_slice()))?;
         let order = self.keep.order(&origin, rows)?;
         let grouping = order.as_deref().into_iter().fold(self.rule.parse()?, Grouping::order).with_distances();
@@ -49,7 +49,7 @@ impl Dedup {
         representatives.iter().for_each(|&group| sizes[group] += 1);
         let mut header = origin.header();
         add_columns(&mut header, &["group", "group_size", "distance"], "new_");
-        let (mut writer, mut cells) = (draft.begin(&header), Vec::new());
+        let (mut writer, mut cells) = (destination.begin(&header), Vec::new());
         let (mut skipped, integer) = (index.skipped().iter().peekable(), index.is_integer());
         for (row, (&group, &distance)) in representatives.iter().zip(&distances).enumerate() {
             let distance =

@@ -34,7 +34,7 @@ impl Link {
     pub fn run(&self) -> Result<()> {
         let (Joining { blocking, reading, measuring, indexing, writing, .. }, mut laps) =
             (&self.joining, Laps::start());
-        let (builder, draft) = (indexing.builder()?, writing.prepare(&[&self.first, &self.second])?);
+        let (builder, destination) = (indexing.builder()?, writing.destination(&[&self.first, &self.second])?);
         let theirs = blocking.renamed(&self.second_block)?;
         let names = [blocking.names(), theirs.names()].concat();
         let whole = Whole { names: &names, data_column: self.second_column.as_deref() };
@@ -52,7 +52,7 @@ impl Link {
         let mut header = first.origin.header();
         add_columns(&mut header, &registry.header(), "match_");
         add_columns(&mut header, self.joining.closeness_names(), "new_");
-        let (mut writer, mut cells) = (draft.begin(&header), Vec::new());
+        let (mut writer, mut cells) = (destination.begin(&header), Vec::new());
         let asking =
             Asking { given: Some(&first.items), count: rows, origin: &first.origin, blocks: blocks.as_ref(), keys };
         let tally = answer(&index, &request, &asking, |found, start| {

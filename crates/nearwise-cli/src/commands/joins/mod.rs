@@ -17,7 +17,7 @@ use super::indexing::{Indexing, build, report_index};
 use super::measuring::{Measuring, Radius};
 use crate::readers::{Origin, Reading, Whole};
 use crate::terminal::{counted, note};
-use crate::writers::{Cell, Draft, Writing};
+use crate::writers::{Cell, Destination, Writing};
 
 #[derive(clap::Subcommand)]
 pub enum Joins {
@@ -79,7 +79,7 @@ struct Prepared<'a> {
     origin: Origin,
     metric: Metric,
     request: Request<'a>,
-    draft: Draft,
+    destination: Destination,
     rows: usize,
     laps: Laps,
 }
@@ -124,7 +124,7 @@ impl SelfJoining {
     fn prepare<'a>(&self, data: &Path, kept: Option<&[&str]>) -> Result<Prepared<'a>> {
         let (Joining { blocking, reading, measuring, indexing, writing, .. }, mut laps) =
             (&self.joining, Laps::start());
-        let (builder, draft) = (indexing.builder()?, writing.prepare(&[data])?);
+        let (builder, destination) = (indexing.builder()?, writing.destination(&[data])?);
         let names = [&blocking.names()[..], kept.unwrap_or_default()].concat();
         let whole = (kept.is_some() || !names.is_empty()).then_some(Whole { names: &names, data_column: None });
         let (input, _) = reading.read_with((data, None), &[], measuring.kind()?, whole)?;
@@ -136,7 +136,7 @@ impl SelfJoining {
         let rows = input.items.len();
         let (index, origin) = build(input, &metric, builder.expected_queries(rows / 2))?;
         laps.end("indexing");
-        Ok(Prepared { index, origin, metric, request, draft, rows, laps })
+        Ok(Prepared { index, origin, metric, request, destination, rows, laps })
     }
 }
 

@@ -24,10 +24,13 @@ pub struct Pairs {
 
 impl Pairs {
     pub fn run(&self) -> Result<()> {
-        let Prepared { index, origin, metric, request, draft, rows, mut laps } =
+        let Prepared { index, origin, metric, request, destination, rows, mut laps } =
             self.options.prepare(&self.data, None)?;
         let (joining, mut chunks) = (&self.options.joining, index.iter_pairs(&request, CHUNK)?);
-        let mut writer = draft.begin(&[&["i", "j", "item_i", "item_j"], joining.closeness_names()].concat());
+        let mut header = [&["i", "j", "item_i", "item_j"], joining.closeness_names()].concat();
+        header
+            .extend(["sequence_id_i", "offset_i", "sequence_id_j", "offset_j"].iter().filter(|_| origin.has_windows()));
+        let mut writer = destination.begin(&header);
         let (bar, mut count, mut cells) = (Bar::new("joining", rows), 0, Vec::new());
         while let Some(pairs) = chunks.next_watched(Some(&bar.watcher(0))).map_err(|error| origin.explain(error, 0))? {
             laps.end("joining");
@@ -37,6 +40,7 @@ impl Pairs {
                     cells.clear();
                     cells.extend([Cell::Integer(i), Cell::Integer(j), origin.label(i), origin.label(j)]);
                     cells.extend(joining.closeness(&index, &metric, distance));
+                    cells.extend([i, j].into_iter().filter_map(|position| origin.window(position)).flatten());
                     writer.row(&cells)
                 })
             })?;

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, bail};
 use nearwise::Flaw;
-use nearwise::any::Kind;
+use nearwise::any::{Items, Kind};
 
 use super::{Header, Table, key};
 use crate::readers::numbers::{Decimal, Numbers};
-use crate::readers::{Input, Origin, Role, list, texts};
+use crate::readers::{Cells, Input, Notation, Origin, Role, Shape, jsonl, list};
 use crate::terminal::{note, quoted};
 use crate::usage;
 
@@ -14,7 +14,7 @@ use crate::usage;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Tables")]
 pub struct Selection {
-    /// The column of text to compare, or under a vector metric of numbers; #3 is the third
+    /// The column to compare; #3 is the third
     #[arg(long, value_name = "NAME", conflicts_with_all = ["columns", "lat", "lon"])]
     column: Option<String>,
     /// The columns that make a vector: x,y,z or first..last [default under a vector metric: all but --id]
@@ -51,15 +51,19 @@ impl Selection {
         Self { column: Some(name.into()), ..self.clone() }
     }
 
-    /// Whether the column to compare has a type, and that is lists of numbers.
-    pub fn holds_vectors(&self, table: &Table) -> bool {
+    /// If the column to compare has a type, and that is lists: vectors for numbers, and sets for strings.
+    pub fn kind_of_lists(&self, table: &Table) -> Option<Kind> {
         let only = || (table.header.0.len() == 1).then_some(0);
-        let column = self.column.as_ref().map_or_else(only, |name| table.header.look_up(name).ok().flatten());
-        let first = column.and_then(|column| Some((first_filled(table, column)?, column)));
-        first.is_some_and(|(row, column)| {
-            let numbers = table.cell(row, column).strip_prefix('[').filter(|_| table.is_json(row, column));
-            numbers.is_some_and(|rest| rest.trim_start().starts_with(|c: char| c == '-' || c.is_ascii_digit()))
-        })
+        let column = self.column.as_ref().map_or_else(only, |name| table.header.look_up(name).ok().flatten())?;
+        let row = table
+            .column(column)
+            .position(|cell| !matches!(cell, "" | "[]"))
+            .filter(|&row| table.is_json(row, column))?;
+        match table.cell(row, column).strip_prefix('[')?.trim_start().bytes().next()? {
+            b'-' | b'0'..=b'9' => Some(Kind::Vectors),
+            b'"' => Some(Kind::Sets),
+            _ => None,
+        }
     }
 
     /// The names that a header should hold.
@@ -72,6 +76,7 @@ impl Selection {
     pub fn kind(&self, measured: Option<Kind>) -> Result<Option<Kind>> {
         let (kind, option) = match measured {
             _ if self.lat.is_some() => (Kind::Places, "--lat and --lon give places"),
+            Some(Kind::Bits) => return Ok(measured),
             _ if !self.columns.is_empty() => (Kind::Vectors, "--columns gives vectors"),
             Some(Kind::Places) => return Err(usage("places need a table, with its columns named by --lat and --lon")),
             _ => return Ok(measured),
@@ -82,7 +87,8 @@ impl Selection {
         Ok(Some(kind))
     }
 
-    pub fn read(&self, table: &Table, name: &str, role: Role, kind: Kind, trim: bool) -> Result<Input> {
+    pub fn read(&self, table: &Table, name: &str, role: Role, shape: &mut Shape, cells: &Cells) -> Result<Input> {
+        let kind = shape.kind;
         let id = match (&self.id, role) {
             (None, _) => None,
             (Some(id), Role::Data) => Some(table.header.find(id)?),
@@ -105,18 +111,20 @@ impl Selection {
             note(format!("{name}: {} looks like totals, but is read as any other row", origin.place(last)));
         }
         origin.note_damage(table);
-        let is_list = |row: usize| table.cell(row, columns[0]).trim_start().starts_with('[');
-        let has_lists =
-            kind == Kind::Vectors && columns.len() == 1 && first_filled(table, columns[0]).is_some_and(is_list);
+        let is_list = |row: usize| {
+            let may_be = kind == Kind::Vectors || (kind == Kind::Sets && table.is_json(row, columns[0]));
+            may_be && table.cell(row, columns[0]).trim_start().starts_with('[')
+        };
+        let has_lists = columns.len() == 1 && first_filled(table, columns[0]).is_some_and(is_list);
         let items = match kind {
             Kind::Vectors if has_lists => {
-                let width = if let Role::Queries { shape, .. } = role { shape.width } else { None };
-                let mut numbers = list::vectors(|| table.column(columns[0]), width);
+                let mut numbers = list::vectors(|| table.column(columns[0]), shape.width);
                 numbers.round_to_single(&[table.singles.contains(&columns[0])]);
                 numbers.finish(kind)?
             }
-            Kind::Text => texts::items(table.column(columns[0]), trim, &origin),
-            Kind::Vectors | Kind::Places => {
+            Kind::Sets if has_lists => Items::Sets(jsonl::token_sets(table.column(columns[0]))),
+            _ if columns.len() > 1 || matches!(kind, Kind::Vectors | Kind::Places) => {
+                shape.notation = shape.notation.or((kind == Kind::Bits).then_some(Notation::Binary));
                 let decimal =
                     self.decimal.map_or_else(|| decimal(table, &columns, kind == Kind::Places, &origin), Ok)?;
                 let mut numbers = Numbers::with_capacity(table.rows(), columns.len());
@@ -126,8 +134,10 @@ impl Selection {
                 numbers.round_to_single(&Vec::from_iter(columns.iter().map(|column| table.singles.contains(column))));
                 numbers.finish(kind)?
             }
+            _ => cells.read(table.column(columns[0]), shape, &origin)?,
         };
-        if let Some(label) = id.or((columns.len() == 1 && !has_lists).then_some(columns[0])) {
+        if let Some(label) = id.or((columns.len() == 1 && !(has_lists && kind == Kind::Vectors)).then_some(columns[0]))
+        {
             origin = origin.labelled(table.column(label).into());
         }
         Ok(Input { items, origin })
