@@ -1,22 +1,26 @@
 //! From files to items.
 //!
-//! Arrays, FPS and FASTA say what they hold. Any other format becomes a list or a [`table::Table`], whose text is then read as the
-//! kind of item that the options ask for.
+//! Arrays, FPS and FASTA say what they hold. Any other format becomes a list or a [`table::Table`], whose text is then
+//! read as the kind of item that the options ask for.
 
 mod cells;
 mod delimited;
 mod format;
 mod fps;
 mod fvecs;
+mod jsonl;
 mod lines;
 mod list;
 mod npy;
 mod numbers;
 mod origin;
+mod parquet;
 mod proteins;
+mod skipping;
 mod source;
 mod table;
 mod texts;
+mod whole;
 
 use std::io::BufRead;
 use std::path::Path;
@@ -31,8 +35,10 @@ use nearwise::any::{Items, Kind};
 use origin::Numbering;
 pub use origin::Origin;
 use proteins::Lengths;
+use skipping::Skipping;
 pub use source::is_standard_input;
-use table::Selection;
+use table::{Selection, Table};
+pub use whole::{Column, Sortable, Whole};
 
 use crate::terminal::{note, quoted};
 use crate::usage;
@@ -56,6 +62,8 @@ pub struct Reading {
     selection: Selection,
     #[command(flatten)]
     dialect: Dialect,
+    #[command(flatten)]
+    skipping: Skipping,
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding> {
@@ -106,15 +114,28 @@ struct Reader<'a> {
     met_table: bool,
     /// Whether the data is sequences, to be cut into windows.
     met_proteins: bool,
+    met_delimited: bool,
+    whole: Option<Whole<'a>>,
 }
 
 impl Reading {
     /// The data and the queries, which come from a file or else from `arguments`. `measured` is the metric's kind.
+    #[allow(dead_code)]
     pub fn read(
+        &self,
+        paths: (&Path, Option<&Path>),
+        arguments: &[String],
+        measured: Option<Kind>,
+    ) -> Result<(Input, Option<Input>)> {
+        self.read_with(paths, arguments, measured, None)
+    }
+
+    pub fn read_with(
         &self,
         (data, queries): (&Path, Option<&Path>),
         arguments: &[String],
         measured: Option<Kind>,
+        whole: Option<Whole>,
     ) -> Result<(Input, Option<Input>)> {
         if is_standard_input(data) && queries.is_some_and(is_standard_input) {
             return Err(usage("standard input can hold the data or the queries, not both"));
@@ -134,13 +155,16 @@ impl Reading {
             met_text: false,
             met_table: false,
             met_proteins: false,
+            met_delimited: false,
+            whole,
         };
         let mut data = reader.file(data, Role::Data)?;
         reader.shape.is_guessed = false;
         if let Items::Vectors(matrix) = &data.items {
             reader.shape.width = Some(matrix.width());
         }
-        let columns = if reader.met_table { &data.origin.columns[..] } else { &[] };
+        let is_renamed = whole.is_some_and(|whole| whole.data_column.is_some());
+        let columns = if reader.met_table && !is_renamed { &data.origin.columns[..] } else { &[] };
         let queries = match queries {
             Some(path) => Some(reader.file(path, Role::Queries { columns })?),
             None if arguments.is_empty() => None,
@@ -194,8 +218,14 @@ impl Reader<'_> {
             return Ok(Input { items, origin: Origin::new(name, Numbering::new("row", 0)) });
         }
 
-        let Reading { encoding, cells, selection, dialect, .. } = self.options;
+        if format == Format::Parquet {
+            return self.select(parquet::read(source)?, name, role);
+        }
+
+        let Reading { encoding, cells, dialect, skipping: Skipping(skip_invalid), .. } = self.options;
+        let (selection, further) = (self.selection(role), self.whole.map_or(&[][..], |whole| whole.names));
         let (text, mut names) = (source::text(source, encoding.unwrap_or(UTF_8))?, selection.names());
+        names.extend(further);
         names.extend(role.columns().iter().map(String::as_str));
         self.met_text = true;
         if format == Format::Fps {
@@ -206,21 +236,44 @@ impl Reader<'_> {
             self.met_proteins |= matches!(role, Role::Data);
             return proteins::fasta(&text, name);
         }
+        let may_be_json = format == Format::Lines && stated.is_none() && !names.is_empty();
+        if format == Format::Jsonl || (may_be_json && jsonl::recognizes(&text)) {
+            let table = jsonl::read(&text, *skip_invalid)?;
+            drop(text);
+            return self.select(table, name, role);
+        }
         // Tables are often saved as .txt or piped in, but so are plain lists of queries.
         let is_table = match role {
             _ if format != Format::Lines => true,
             _ if stated.is_some() => false,
-            Role::Data => self.options.table_option().is_some(),
+            Role::Data => self.options.table_option().is_some() || !further.is_empty(),
             Role::Queries { .. } => dialect.recognizes(&text, &names),
         };
         if is_table {
-            self.met_table = true;
-            let table = dialect.read(text, name, if format == Format::Csv { b',' } else { b'\t' }, &names)?;
-            return selection.read(&table, name, role, &mut self.shape, cells);
+            self.met_delimited = true;
+            let table =
+                dialect.read(text, name, if format == Format::Csv { b',' } else { b'\t' }, &names, *skip_invalid)?;
+            return self.select(table, name, role);
         }
         let rows = Strings::from(lines::split(&text));
         drop(text);
         list::read(rows, &mut self.shape, cells, Origin::new(name, Numbering::new("line", 1)))
+    }
+
+    fn selection(&self, role: Role) -> Selection {
+        let renamed = self.whole.and_then(|whole| whole.data_column).filter(|_| matches!(role, Role::Data));
+        renamed.map_or_else(|| self.options.selection.clone(), |name| self.options.selection.with_column(name))
+    }
+
+    fn select(&mut self, table: Table, name: &str, role: Role) -> Result<Input> {
+        self.met_table = true;
+        let selection = self.selection(role);
+        if let Some(kind) = selection.kind_of_lists(&table).filter(|_| self.shape.is_guessed) {
+            self.shape.kind = kind;
+        }
+        let mut input = selection.read(&table, name, role, &mut self.shape, &self.options.cells)?;
+        (input.origin.table, input.origin.decimal) = (self.whole.map(|_| table), selection.decimal);
+        Ok(input)
     }
 
     /// Takes the kind from a format that holds only some, or checks it.
@@ -242,15 +295,15 @@ impl Reader<'_> {
     }
 
     fn check_options(&self) -> Result<()> {
-        let (Reading { encoding, length, cells, selection, .. }, kind) = (self.options, self.shape.kind);
+        let (Reading { encoding, length, cells, selection, dialect, .. }, kind) = (self.options, self.shape.kind);
+        let has_numbers =
+            matches!(kind, Kind::Vectors | Kind::Places) || self.whole.is_some_and(|whole| !whole.names.is_empty());
         let unused = [
             (self.options.table_option().filter(|_| !self.met_table), "tables"),
+            (dialect.given().filter(|_| !self.met_delimited), "CSV and TSV"),
             (encoding.and(Some("--encoding")).filter(|_| !self.met_text), "text files"),
             (length.as_ref().and(Some("--length")).filter(|_| kind != Kind::Peptides), "proteins"),
-            (
-                selection.decimal.and(Some("--decimal")).filter(|_| !matches!(kind, Kind::Vectors | Kind::Places)),
-                "numbers",
-            ),
+            (selection.decimal.and(Some("--decimal")).filter(|_| !has_numbers), "numbers"),
         ];
         match unused.into_iter().find_map(|(option, inputs)| Some((option?, inputs))).or(cells.unused(self.shape)) {
             Some((option, inputs)) => Err(usage(format!("{option} applies only to {inputs}"))),

@@ -40,9 +40,13 @@ pub enum Cell<'a> {
     Integer(usize),
     Signed(i64),
     Real(f64),
+    /// A value of a typed file that is no string, as JSON spells it. Empty for a null.
+    Json(&'a str),
 }
 
 impl Cell<'_> {
+    pub const NULL: Self = Self::Json("");
+
     pub fn distance(value: f64, is_integer: bool) -> Self {
         if is_integer { Self::Signed(value as i64) } else { Self::Real(value) }
     }
@@ -50,7 +54,7 @@ impl Cell<'_> {
     /// A real gets the fewest digits that read back as the same number, so it can serve as a radius.
     fn append_plain(self, out: &mut String) {
         match self {
-            Self::Text(text) => out.push_str(text),
+            Self::Text(text) | Self::Json(text) => out.push_str(text),
             Self::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
             Self::Signed(value) => out.push_str(itoa::Buffer::new().format(value)),
             Self::Real(value) => out.push_str(ryu::Buffer::new().format(value)),
@@ -71,6 +75,12 @@ trait Layout {
 pub struct Writer {
     layout: Box<dyn Layout>,
     pending: String,
+    sink: Sink,
+}
+
+/// An output that waits for its header.
+pub struct Destination {
+    format: Format,
     sink: Sink,
 }
 
@@ -99,14 +109,9 @@ impl Writing {
     }
 }
 
-pub struct Destination {
-    format: Format,
-    sink: Sink,
-}
-
 impl Destination {
-    pub fn begin(self, header: &[&str]) -> Writer {
-        let Self { format, sink } = self;
+    pub fn begin(self, header: &[impl AsRef<str>]) -> Writer {
+        let (Self { format, sink }, header) = (self, &Vec::from_iter(header.iter().map(AsRef::as_ref)));
         let mut layout: Box<dyn Layout> = match format {
             Format::Table => Box::new(table::Table::default()),
             Format::Tsv => Box::new(delimited::Delimited::new('\t', sink.is_terminal())),

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod arrays;
+mod joins;
 mod methods;
 mod numbers;
 mod output;
@@ -9,6 +10,7 @@ mod peptides;
 mod sets;
 mod tables;
 mod text;
+mod typed;
 
 use std::path::PathBuf;
 
