@@ -7,6 +7,7 @@ mod compiled;
 mod engine;
 mod function;
 mod items;
+mod request;
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -21,5 +22,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("NotAMetricError", py.get_type::<calls::NotAMetricError>())?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Metric>()?;
+    module.add_class::<items::Windows>()?;
+    module.add_class::<items::Pssm>()?;
     module.add_class::<answer::Costs>()
 }
