@@ -139,9 +139,12 @@ impl Balls {
 
 /// The nearest ball that covers the row, or else the one that grows least, and the row's distance to its centre.
 fn choose(entries: &[Entry], row: Row, distances: &Distances) -> Result<(usize, f32)> {
-    let centres = Vec::from_iter(entries.iter().map(|entry| entry.centre));
-    let pairs = distances.measure(row, &centres)?;
+    // No ball is nearer than one of which the row is a duplicate, and a pile of those always goes to the first.
+    let mut pairs = distances.measure(row, &[entries[0].centre])?;
+    if pairs[0].from > 0.0 {
+        pairs.extend(distances.measure(row, &Vec::from_iter(entries[1..].iter().map(|entry| entry.centre)))?);
+    }
     let key = |&at: &usize| ((pairs[at].from - entries[at].radius).max(0.0).to_bits(), pairs[at].from.to_bits());
-    let at = (0..entries.len()).min_by_key(key).unwrap_or_default();
+    let at = (0..pairs.len()).min_by_key(key).unwrap_or_default();
     Ok((at, pairs[at].from))
 }
