@@ -173,16 +173,18 @@ class Index:
             eps: Lets each distance be up to 1 + eps times the true one of its rank, for less work.
             budget: Stops a query after so many evaluations, once it holds k hits. For scan and the classic methods.
         """
-        allowed, loosely = self._allowed(max_result_bytes), approximation(eps, budget)
-        include_self = include_self is not False and flag("include_self", include_self)
-        request = Request(whole("k", k), mask(where), include_self, allowed, loosely)
+        request: Request | int = k  # one query can take less time than checking all options
+        is_plain = where is eps is budget is query_block is max_result_bytes is self._max_result_bytes is None
+        if not (is_plain and include_self is False and type(k) is int and 0 < k < 2**29):
+            allowed, loosely = self._allowed(max_result_bytes), approximation(eps, budget)
+            request = Request(whole("k", k), mask(where), flag("include_self", include_self), allowed, loosely)
         try:
             batch, lone = (None, False) if queries is None else self._reader.queries(queries)
-            if query_block is not None:
+            if query_block is not None and isinstance(request, Request):
                 request = self._in_blocks(request, query_block, lone)
             if progress:
                 found = with_bar(partial(self._engine.search, batch, request, not lone), True, "queries")
-            else:  # one query can take less time than a layer of calls
+            else:
                 found = self._engine.search(batch, request, not lone, None)
         except (TypeError, ValueError) as error:
             if type(queries) is int and k == 1:

@@ -1,8 +1,8 @@
 //! From answers to NumPy arrays, without copying.
 
 use nearwise::{Cost, Found, Pairs};
-use numpy::ndarray::Array2;
-use numpy::{Element, IntoPyArray, PyArray1};
+use numpy::ndarray::{Array2, ArrayView2};
+use numpy::{Element, IntoPyArray, PyArray1, PyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -86,6 +86,11 @@ fn table_shape(found: &Found) -> PyResult<(usize, usize)> {
 
 fn shaped<T: Element>(py: Python<'_>, values: Vec<T>, shape: Option<(usize, usize)>) -> Any<'_> {
     match shape {
+        // A copy of so few is cheaper than an object to own them.
+        Some(shape) if values.len() <= 128 => {
+            PyArray2::from_array(py, &ArrayView2::from_shape(shape, &values).expect("the shape was checked")).into_any()
+        }
+        None if values.len() <= 128 => PyArray1::from_slice(py, &values).into_any(),
         Some(shape) => {
             Array2::from_shape_vec(shape, values).expect("the shape was checked").into_pyarray(py).into_any()
         }

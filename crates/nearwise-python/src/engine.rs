@@ -121,10 +121,11 @@ impl Engine {
         &self,
         py: Python<'py>,
         queries: Option<&Bound<PyAny>>,
-        request: Ask,
+        request: &Bound<'py, PyAny>,
         table: bool,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Answer<'py>> {
+        let request = Ask::or_nearest(request)?;
         let (queries, mask) = (self.queries(queries)?, request.mask());
         let request = request.request(&mask, &self.settings)?;
         let found = watched(py, self.inline, progress, |watcher| self.index.search(queries, &request.watch(watcher)))?;

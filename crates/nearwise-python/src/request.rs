@@ -3,7 +3,7 @@
 use nearwise::{Blocks, Invalid, Request, Threshold};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyFloat;
+use pyo3::types::{PyFloat, PyInt};
 
 use crate::calls::raise;
 
@@ -28,7 +28,13 @@ pub struct Settings {
     pub blocks: Option<Blocks<u32>>,
 }
 
-impl Ask<'_> {
+impl<'py> Ask<'py> {
+    /// A bare number asks for so many nearest.
+    pub fn or_nearest(given: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let Ok(k) = given.cast_exact::<PyInt>() else { return given.extract() };
+        Ok(Self(Some(k.extract()?), None, false, None, None, None, 0, false, None, None))
+    }
+
     /// Copied, as another thread may write to the array once the interpreter is released.
     pub fn mask(&self) -> Option<Vec<bool>> {
         self.1.as_ref().map(mask)

@@ -25,6 +25,13 @@ pub fn pieces(length: usize, rows: usize) -> Vec<Vec<Digit>> {
     (0..tables).map(|table| piece(table).map(|position| Digit { position, partition }).collect()).collect()
 }
 
+/// Queries whose numbers are near open many of the same bins of the first table.
+pub fn likeness(peptide: &[u8]) -> u32 {
+    let coarse = [MERGED[3], MERGED[0]].map(Partition::new);
+    let digits = coarse.iter().flat_map(|coarse| peptide.iter().take(5).map(|&code| coarse.of[usize::from(code)]));
+    digits.fold(0, |number, group| 8 * number + u32::from(group))
+}
+
 /// FSIndex (Stojmirović and Pestov, 2007): all positions key one table, and groups are merged, from the last position
 /// back, until there are no more bins than rows.
 pub fn whole(length: usize, rows: usize) -> Vec<Vec<Digit>> {

@@ -75,8 +75,10 @@ impl Peptides {
         }
         let lengths: Vec<_> = (0..wanted.len()).filter(|&length| wanted[length]).collect();
         require!(!lengths.is_empty(), "windows need a length");
-        let Sequences { mut text, starts: firsts, ids } = sequences;
-        check_text(text.len())?;
+        let Sequences { text: codes, starts: firsts, ids } = sequences;
+        check_text(codes.len())?;
+        let mut text = reserved(codes.len() + PADDING);
+        text.extend(codes);
         let within =
             |residues: usize| lengths.iter().map(|length| (residues + 1).saturating_sub(*length)).sum::<usize>();
         let stretches = || text.split(|&code| code == OTHER).map(<[u8]>::len);

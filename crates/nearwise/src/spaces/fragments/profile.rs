@@ -69,6 +69,11 @@ impl Queries {
         }
     }
 
+    /// None of a position-specific query.
+    pub fn residues(&self, query: usize) -> &[u8] {
+        if let Self::Peptides(peptides) = self { peptides.get(query as Row) } else { &[] }
+    }
+
     pub fn profile(&self, query: usize, matrix: &Substitution) -> Profile {
         match self {
             Self::Peptides(peptides) => Profile::of_peptide(peptides.get(query as Row), matrix),

@@ -158,7 +158,9 @@ impl Searcher<Fragments> for FragmentSearcher {
     }
 
     fn schedule(&self, queries: &Queries, order: &mut [u32], _: &Context) -> Result<()> {
-        order.sort_by_key(|&query| queries.length(query as usize));
+        order.sort_by_cached_key(|&query| {
+            (queries.length(query as usize), keys::likeness(queries.residues(query as usize)))
+        });
         Ok(())
     }
 

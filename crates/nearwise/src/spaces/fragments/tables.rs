@@ -191,6 +191,7 @@ impl Tables {
         for row in rows.drain(..) {
             let start = items.starts[row as usize];
             prefetch(simd, &items.text, start as usize);
+            prefetch(simd, &items.text, start as usize + profile.costs.len() - 1);
             prefetch(simd, out.positions().entries(), row as usize);
             starts.push((row, start));
         }

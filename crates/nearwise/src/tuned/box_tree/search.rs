@@ -79,7 +79,7 @@ impl BoxTree {
             let listed = specialised!(cx.level, self.shape, |simd, shape| {
                 self.list_nearest(simd, shape, point, (k, slack), most, out, list)
             });
-            judge.offer(slot, list.rows(), out);
+            offer(judge, slot, list, out, cx)?;
             most = -1.0;
             if ceiling(out) > listed {
                 out.restart();
@@ -92,12 +92,7 @@ impl BoxTree {
             specialised!(cx.level, self.shape, |simd, shape| {
                 self.list_within(simd, shape, point, (sure, most.to_bits()), out, list)
             });
-            for (turn, rows) in list.rows().chunks(1 << 12).enumerate() {
-                judge.offer(slot, rows, out);
-                if turn > 0 {
-                    cx.poll()?;
-                }
-            }
+            offer(judge, slot, list, out, cx)?;
         }
         if out.cost.bins > LONG { cx.poll() } else { Ok(()) }
     }
@@ -228,6 +223,17 @@ impl BoxTree {
             list.order(simd);
         }
     }
+}
+
+#[inline(always)]
+fn offer(judge: &dyn Judge, slot: usize, list: &Shortlist, out: &mut Collector, cx: &Context) -> Result<()> {
+    for (turn, rows) in list.rows().chunks(1 << 12).enumerate() {
+        judge.offer(slot, rows, out);
+        if turn > 0 {
+            cx.poll()?;
+        }
+    }
+    Ok(())
 }
 
 /// Twice what a radius allows for rounding. Under a square, `(a + b)² <= (1 + 2^-10) a² + 1025 b²`.
