@@ -17,6 +17,12 @@ def test_eps_bounds_each_distance_and_saves_work():
     assert loose.cost.evaluations.sum() < exact.cost.evaluations.sum()
 
 
+def test_eps_lets_the_box_tree_open_fewer_leaves():
+    index = nw.Index(POINTS, "euclidean", method="box-tree")
+    exact, loose = index.knn(QUERIES, 5), index.knn(QUERIES, 5, eps=1)
+    assert (loose.distances <= 2 * exact.distances).all() and loose.cost.bins.sum() < 0.7 * exact.cost.bins.sum()
+
+
 @pytest.mark.parametrize("method", ["scan", "vp-tree", "laesa"])
 def test_a_budget_stops_a_query_and_says_so(method):
     index = nw.Index(POINTS, "euclidean", method=method)

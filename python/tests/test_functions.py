@@ -1,11 +1,13 @@
 """A user's function as the distance: in Python, through ctypes, or compiled by Numba."""
 
 import ctypes
+import gc
 import itertools
 import math
 import operator
 import signal
 import threading
+import weakref
 
 import nearwise as nw
 import numba
@@ -146,6 +148,23 @@ def test_a_function_sees_only_the_objects_themselves_on_the_callers_thread():
     assert [position for _, position in itertools.islice(index.nearest(query), 3)] == [41, 42, 40]
     assert seen == {*map(id, items), id(query), threading.get_ident()}
     assert not hasattr(index.knn([query]), "similarities")
+
+
+def test_an_object_that_owns_its_index_is_collected_once_no_iterator_needs_it():
+    class Owner:
+        def __init__(self):
+            self.index = nw.Index([(at, self) for at in range(99)], self.distance, assume="metric")
+
+        def distance(self, a, b):
+            return abs(a[0] - b[0])
+
+    owner = Owner()
+    owner, nearest = weakref.ref(owner), owner.index.nearest((7, None))
+    gc.collect()
+    assert owner() and next(nearest) == (0, 7)
+    del nearest
+    gc.collect()
+    assert owner() is None
 
 
 def test_a_table_gives_its_rows_and_a_string_is_no_batch():

@@ -6,11 +6,12 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::answer::{Answer, PairArrays, answer, integers, pair_arrays};
 use crate::calls::{raise, watched};
 use crate::compiled;
-use crate::function::{Function, objects};
+use crate::function::{Function, Holdings, objects};
 use crate::items::items;
 use crate::request::{Ask, Settings, block_keys, mask};
 
@@ -71,7 +72,7 @@ type ReadObjects = fn(&Bound<PyAny>) -> PyResult<Vec<Object>>;
 /// How queries are read.
 enum Form {
     BuiltIn(Kind),
-    Objects(ReadObjects),
+    Objects(ReadObjects, Holdings),
 }
 
 #[pymethods]
@@ -112,9 +113,10 @@ impl Engine {
         let read: ReadObjects = if function.is_compiled() { compiled::rows } else { objects };
         // More threads only help a Python function that releases the interpreter, so they must be asked for.
         let inline = !function.is_compiled() && threads.is_none_or(|threads| threads == 1);
-        let (space, builder) = (function.space(read(data)?)?, if inline { builder.threads(1) } else { builder });
+        let ((space, holdings), builder) =
+            (function.space(read(data)?)?, if inline { builder.threads(1) } else { builder });
         let index = watched(data.py(), inline, progress, |watcher| builder.watch(watcher).build(space))?;
-        Ok(Self { index: index.into(), form: Form::Objects(read), inline, settings })
+        Ok(Self { index: index.into(), form: Form::Objects(read, holdings), inline, settings })
     }
 
     fn search<'py>(
@@ -154,9 +156,14 @@ impl Engine {
         Ok(pair_arrays(py, pairs, self.index.is_integer()))
     }
 
-    fn iter_pairs(&self, request: Ask, chunk_size: usize) -> PyResult<PairChunks> {
-        let chunks = self.index.iter_pairs(&request.request(&request.mask(), &self.settings)?, chunk_size);
-        Ok(PairChunks { chunks: chunks.map_err(raise)?, integer: self.index.is_integer(), inline: self.inline })
+    fn iter_pairs(this: PyRef<Self>, request: Ask, chunk_size: usize) -> PyResult<PairChunks> {
+        let chunks = this.index.iter_pairs(&request.request(&request.mask(), &this.settings)?, chunk_size);
+        Ok(PairChunks {
+            chunks: chunks.map_err(raise)?,
+            integer: this.index.is_integer(),
+            inline: this.inline,
+            _engine: this.into(),
+        })
     }
 
     fn groups<'py>(
@@ -180,9 +187,9 @@ impl Engine {
         watched(py, self.inline, progress, |watcher| self.index.prepare(&request.watch(watcher)))
     }
 
-    fn nearest(&self, query: &Bound<PyAny>, mask: Option<PyReadonlyArray1<u8>>) -> PyResult<Nearest> {
-        let hits = self.index.nearest(self.queries(Some(query))?, mask.as_ref().map(self::mask)).map_err(raise)?;
-        Ok(Nearest { hits, integer: self.index.is_integer(), inline: self.inline })
+    fn nearest(this: PyRef<Self>, query: &Bound<PyAny>, mask: Option<PyReadonlyArray1<u8>>) -> PyResult<Nearest> {
+        let hits = this.index.nearest(this.queries(Some(query))?, mask.as_ref().map(self::mask)).map_err(raise)?;
+        Ok(Nearest { hits, integer: this.index.is_integer(), inline: this.inline, _engine: this.into() })
     }
 
     fn skipped(&self) -> Vec<usize> {
@@ -213,6 +220,10 @@ impl Engine {
         Ok(all)
     }
 
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        if let Form::Objects(_, holdings) = &self.form { holdings.traverse(&visit) } else { Ok(()) }
+    }
+
     fn __len__(&self) -> usize {
         self.index.len()
     }
@@ -223,7 +234,7 @@ impl Engine {
         match (given, &self.form) {
             (None, _) => Ok(Queries::Each(EachItem::ALL)),
             (Some(given), Form::BuiltIn(kind)) => items(*kind, given).map(Queries::Given),
-            (Some(given), Form::Objects(read)) => read(given).map(Queries::Objects),
+            (Some(given), Form::Objects(read, _)) => read(given).map(Queries::Objects),
         }
     }
 }
@@ -233,6 +244,8 @@ struct Nearest {
     hits: Box<dyn AnyNearest>,
     integer: bool,
     inline: bool,
+    /// See [`Holdings`].
+    _engine: Py<Engine>,
 }
 
 #[derive(IntoPyObject)]
@@ -261,6 +274,8 @@ struct PairChunks {
     chunks: nearwise::PairChunks,
     integer: bool,
     inline: bool,
+    /// See [`Holdings`].
+    _engine: Py<Engine>,
 }
 
 #[pymethods]

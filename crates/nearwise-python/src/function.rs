@@ -1,13 +1,13 @@
 //! A user's function as the distance: one of Python, or a compiled one.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use nearwise::any::Object;
 use nearwise::{Custom, Number};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList};
+use pyo3::{PyTraverseError, PyVisit, intern};
 
 use crate::calls::raise;
 use crate::compiled::Code;
@@ -22,18 +22,39 @@ pub struct Function {
     split: Option<Py<PyAny>>,
 }
 
+/// The Python objects that an index refers to, so that a cycle through one of them can be collected.
+///
+/// They look unused once their engine does. So whatever shares the index must hold the engine too.
+#[derive(Clone, Default)]
+pub struct Holdings(Arc<Mutex<Vec<Object>>>);
+
+impl Holdings {
+    fn hold(&self, object: Py<PyAny>) -> Object {
+        let object: Object = Arc::new(object);
+        self.0.lock().expect("pushing cannot panic").push(object.clone());
+        object
+    }
+
+    pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
+        let objects = self.0.lock().expect("pushing cannot panic");
+        objects.iter().try_for_each(|object| visit.call(held(object)))
+    }
+}
+
 impl Function {
     pub fn is_compiled(&self) -> bool {
         self.compiled.is_some()
     }
 
-    pub fn space(self, items: Vec<Object>) -> PyResult<Custom<Object>> {
+    pub fn space(self, items: Vec<Object>) -> PyResult<(Custom<Object>, Holdings)> {
         let Self { call, compiled, assume, tolerance, split } = self;
+        let holdings = Holdings(Arc::new(Mutex::new(if compiled.is_some() { Vec::new() } else { items.clone() })));
+        let call = holdings.hold(call);
         let mut space = match compiled {
             Some(compiled) => Custom::new(items, compiled.distance()),
-            None => {
-                Custom::new(items, move |a, b| Python::attach(|py| number(call.bind(py).call1((held(a), held(b)))?)))
-            }
+            None => Custom::new(items, move |a, b| {
+                Python::attach(|py| number(held(&call).bind(py).call1((held(a), held(b)))?))
+            }),
         };
         space = match assume.as_deref() {
             None => space,
@@ -44,16 +65,21 @@ impl Function {
             }
         };
         if let Some(split) = split {
+            let (split, holdings) = (holdings.hold(split), holdings.clone());
             space = space.try_split(move |items| {
-                let decide =
-                    Python::attach(|py| split.call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,)))?;
+                let decide = Python::attach(|py| {
+                    held(&split).call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,))
+                })?;
                 if !Python::attach(|py| decide.bind(py).is_callable()) {
                     return Err(PyTypeError::new_err("split must return a function of one item"));
                 }
-                PyResult::Ok(move |item: &Object| Python::attach(|py| number(decide.bind(py).call1((held(item),))?)))
+                let decide = holdings.hold(decide);
+                PyResult::Ok(move |item: &Object| {
+                    Python::attach(|py| number(held(&decide).bind(py).call1((held(item),))?))
+                })
             });
         }
-        tolerance.into_iter().try_fold(space, Custom::tolerance).map_err(raise)
+        Ok((tolerance.into_iter().try_fold(space, Custom::tolerance).map_err(raise)?, holdings))
     }
 }
 

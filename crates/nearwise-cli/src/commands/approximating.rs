@@ -9,7 +9,7 @@ pub struct Approximating {
     #[arg(long, value_name = "EPS", default_value_t = 0.0, allow_negative_numbers = true)]
     eps: f64,
     /// Stop each query after this many distances; for the scan and the classic methods
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     budget: Option<u64>,
 }
 

@@ -29,6 +29,7 @@ pub struct Tally {
     pub queries: usize,
     pub hits: usize,
     pub evaluations: u64,
+    pub unproved: usize,
     pub seconds: f64,
     pub skipped: Vec<Flaw>,
 }
@@ -62,6 +63,7 @@ pub fn answer(
         tally.seconds += began.elapsed().as_secs_f64();
         tally.queries += found.query_count() - found.skipped.len();
         tally.hits += found.positions.len();
+        tally.unproved += found.costs.iter().filter(|cost| cost.approximate).count();
         tally.evaluations += found.costs.iter().map(|cost| cost.evaluations).sum::<u64>();
         tally.skipped.extend(found.skipped.iter().map(|flaw| Flaw { row: first + flaw.row, ..flaw.clone() }));
         bar.aside(|| emit(&found, first))?;

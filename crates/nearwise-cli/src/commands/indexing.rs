@@ -93,5 +93,11 @@ pub fn report_index(index: &AnyIndex) {
         counted(stats.threads, "thread", "threads"),
         stats.simd
     ));
-    stats.structures.iter().for_each(|part| note(format!("  {}: {}", part.name, megabytes(part.bytes))));
+    for part in &stats.structures {
+        let mut facts = vec![megabytes(part.bytes)];
+        facts.extend((part.build_evaluations > 0).then(|| format!("{} evaluations to build", part.build_evaluations)));
+        facts.extend(part.height.map(|height| format!("height {height}")));
+        facts.extend(part.worst_case.map(|worst| format!("at most {worst} evaluations within tau")));
+        note(format!("  {}: {}", part.name, facts.join(", ")));
+    }
 }

@@ -94,6 +94,9 @@ impl Search {
         })?;
         writer.finish()?;
         asker.report_skipped(&tally.skipped);
+        if tally.unproved > 0 {
+            note(format!("{} may be inexact", counted(tally.unproved, "query's answer", "queries' answers")));
+        }
         if self.stats {
             report(&index, &tally);
         }

@@ -20,5 +20,6 @@ fn a_method_and_its_options_change_no_answer() {
 fn a_budget_limits_the_evaluations() {
     let run = numerals().run("search w.txt 12x4 -k 2 --method vp-tree --budget 7 --eps 0.1 --stats");
     assert!(run.rows().len() == 2 && run.err.contains("7.0 evaluations"), "{}", run.err);
+    assert!(run.err.contains("1 query's answer may be inexact") && run.err.contains("to build"), "{}", run.err);
     numerals().run("search w.txt 12x4 --budget 7").fails(2, &["budget does not apply"]);
 }

@@ -225,6 +225,11 @@ impl<'a> Collector<'a> {
         start
     }
 
+    #[inline(always)]
+    pub fn eps(&self) -> f64 {
+        self.goal.approximation.eps
+    }
+
     pub fn has_budget(&self) -> bool {
         self.goal.approximation.budget.is_some()
     }

@@ -19,7 +19,7 @@ use symbols::Symbols;
 use verifier::TextProbe;
 
 use crate::error::{Flaw, Result};
-use crate::search::{Context, Geometry, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Context, Geometry, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 
 /// Strings under an edit distance, compared by code point in NFC.
@@ -71,6 +71,11 @@ impl Space for Text {
 
     fn geometry(&self) -> Geometry {
         self.metric.geometry()
+    }
+
+    fn axioms(&self) -> Axioms {
+        let reported = matches!(self.metric, TextMetric::Levenshtein | TextMetric::Indel | TextMetric::Damerau);
+        Axioms { reported, ..Axioms::METRIC }
     }
 
     fn bytes(&self) -> usize {

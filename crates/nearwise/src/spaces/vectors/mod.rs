@@ -135,9 +135,10 @@ impl Space for Vectors {
     }
 
     fn axioms(&self) -> Axioms {
-        use VectorMetric::{Chebyshev, Manhattan, Minkowski};
+        use VectorMetric::{Chebyshev, Euclidean, JensenShannon, Manhattan, Minkowski};
         let is_euclidean = !matches!(self.formula.metric, Manhattan | Chebyshev | Minkowski(_));
-        Axioms { hilbert: is_euclidean && self.formula.period.is_empty(), ..Axioms::METRIC }
+        let reported = !is_euclidean || matches!(self.formula.metric, Euclidean | JensenShannon);
+        Axioms { hilbert: is_euclidean && self.formula.period.is_empty(), reported, ..Axioms::METRIC }
     }
 
     fn bytes(&self) -> usize {

@@ -113,12 +113,15 @@ impl BoxTree {
         let (point, none) = (&point[..shape.width], u32x16::splat(simd, u32::MAX));
         let (mut bound, mut least) = (most.to_bits(), Least(u32x16::splat(simd, f32::MAX.to_bits())));
         let loosened = |kth: u32| loosened(kth, slack);
+        // Boxes are opened up to `open`, which `eps` keeps below the bound.
+        let (mut open, shrink) = (bound, shape.norm.measure(1.0 / (1.0 + out.eps())) as f32);
+        let shrunk = |bound: u32| bound.min(loosened((f32::from_bits(bound) * shrink).to_bits()));
         let (mut nodes, mut leaves, mut crowded) = (1, 0, k);
         let (mut depth, mut node, mut waiting) = (0, 0, [none; LEVELS]);
         let mut keys = self.children(simd, shape, point, 0, 0);
         list.len = 0;
         'search: loop {
-            while !keys.simd_le(bound | 15).any_true() {
+            while !keys.simd_le(open | 15).any_true() {
                 if depth == 0 {
                     break 'search;
                 }
@@ -158,6 +161,7 @@ impl BoxTree {
                 list.retain(simd, bound);
                 crowded = list.len + (list.len / 4).max(16);
             }
+            open = if shrink < 1.0 && bound < most.to_bits() { shrunk(bound) } else { bound };
         }
         if k > 16 && list.len > k + k / 16 {
             bound = bound.min(loosened(list.near_kth(simd, k)));
@@ -165,7 +169,7 @@ impl BoxTree {
         list.retain(simd, bound);
         list.order(simd);
         (out.cost.nodes, out.cost.bins) = (nodes, leaves);
-        f32::from_bits(bound)
+        f32::from_bits(bound.min(open))
     }
 
     /// Lists every point up to the measure `most`, but counts those up to `sure`, whole boxes at a time.
