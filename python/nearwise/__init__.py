@@ -7,6 +7,9 @@
 ([1, 2], [1, 0])
 """
 
+from . import datasets, models
+from ._analysis import Report, analyze
+from ._compare import Comparison, Standing, compare
 from ._index import Index, Plan
 from ._items import Places, places
 from ._native import METHODS, METRICS, NotAMetricError, __version__
@@ -15,6 +18,7 @@ from ._results import Cost, Hits, Neighbors
 __all__ = [
     "METHODS",
     "METRICS",
+    "Comparison",
     "Cost",
     "Hits",
     "Index",
@@ -22,6 +26,12 @@ __all__ = [
     "NotAMetricError",
     "Places",
     "Plan",
+    "Report",
+    "Standing",
     "__version__",
+    "analyze",
+    "compare",
+    "datasets",
+    "models",
     "places",
 ]

@@ -1,6 +1,7 @@
 //! `nearwise._native`: conversions and errors between Python and [`nearwise::any`]. The public API is in
 //! `python/nearwise`.
 
+mod analysis;
 mod answer;
 mod calls;
 mod compiled;
@@ -19,6 +20,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("METRICS", PyTuple::new(py, Vec::from_iter(nearwise::any::Metric::names()))?)?;
     module.add_function(wrap_pyfunction!(items::kilometres, module)?)?;
     module.add("NotAMetricError", py.get_type::<calls::NotAMetricError>())?;
+    analysis::register(module)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Metric>()?;
     module.add_class::<answer::Costs>()

@@ -41,6 +41,17 @@ impl Index<Text> {
     }
 }
 
+/// What a build on a sample of an index starts from.
+impl<S: Space> Index<S> {
+    pub(crate) fn space(&self) -> &S {
+        &self.0.space
+    }
+
+    pub(crate) fn positions_and_rows(&self) -> Vec<(u32, Row)> {
+        self.0.locate(0..self.0.issued())
+    }
+}
+
 impl<'a> Builder<'a> {
     /// The default settings.
     pub fn new() -> Self {

@@ -15,7 +15,7 @@ macro_rules! methods {
         impl Method {
             $($(#[$doc])+ pub fn $constructor() -> Self { Self::of(Kind::$kind) })*
 
-            fn takes(&self, option: &str) -> bool {
+            pub(crate) fn takes(&self, option: &str) -> bool {
                 match self.kind { $(Kind::$kind => [$(stringify!($option)),*].contains(&option)),* }
             }
         }

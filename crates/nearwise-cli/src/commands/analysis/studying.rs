@@ -1,0 +1,87 @@
+//! The data, the queries and the question, as `analyze` and `compare` take them.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use nearwise::analysis::Study;
+use nearwise::any::{AnyIndex, Queries};
+use nearwise::{Builder, EachItem, Error, Invalid, Method, Progress};
+
+use crate::commands::indexing::build;
+use crate::commands::measuring::{Measuring, Radius};
+use crate::progress::Bar;
+use crate::readers::{Origin, Reading};
+
+const DEFAULT_K: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Studying {
+    /// Any file that search takes; - is standard input
+    data: PathBuf,
+    /// Draw the queries from a file, read with the same options as DATA [default: from the items]
+    #[arg(long, value_name = "FILE")]
+    queries: Option<PathBuf>,
+    /// The neighbours that a query asks for [default: 10]
+    #[arg(short, long = "k", value_name = "N", group = "question")]
+    k: Option<NonZero<usize>>,
+    /// Queries ask for the items within this distance
+    #[arg(short, long, value_name = "DISTANCE", group = "question", allow_hyphen_values = true)]
+    radius: Option<Radius>,
+    /// Queries ask for the items at or above this similarity
+    #[arg(long, value_name = "SIMILARITY", group = "question", allow_negative_numbers = true)]
+    min_similarity: Option<f64>,
+    /// Seeds the samples and the builds
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Leave out bad rows and queries
+    #[arg(long)]
+    skip_invalid: bool,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    measuring: Measuring,
+}
+
+impl Studying {
+    pub fn inputs(&self) -> Vec<&Path> {
+        [Some(&*self.data), self.queries.as_deref()].into_iter().flatten().collect()
+    }
+
+    /// Reads the files, and does `work` under a bar.
+    pub fn run<T>(
+        &self,
+        doing: &str,
+        work: impl FnOnce(&AnyIndex, Queries, Study) -> nearwise::Result<T>,
+    ) -> Result<(T, Origin)> {
+        let invalid = if self.skip_invalid { Invalid::Skip } else { Invalid::SkipMissing };
+        let builder = Builder::new().method(Method::scan()).invalid(invalid);
+        let builder = self.threads.into_iter().fold(builder, Builder::threads);
+        builder.check()?;
+        let (data, queries) = self.reading.read((&self.data, self.queries.as_deref()), &[], self.measuring.kind()?)?;
+        let metric = self.measuring.metric(&data.items, self.min_similarity.is_some())?;
+        let study = match (self.radius, self.min_similarity) {
+            (Some(radius), _) => Study::within(radius.under(&metric)?),
+            (_, Some(similarity)) => Study::min_similarity(similarity),
+            _ => Study::knn(self.k.map_or(DEFAULT_K, NonZero::get)),
+        };
+        let (index, origin) = build(data, &metric, builder)?;
+        let (queries, asker) = queries.map(|queries| (queries.items.into(), queries.origin)).unzip();
+
+        let bar = Bar::new(doing, 100);
+        let draw = bar.watcher(0);
+        let watcher = |mut progress: Progress| {
+            progress.done = 100 * progress.done / progress.total.max(1);
+            draw(progress)
+        };
+        let study = study.seed(self.seed).invalid(invalid).watch(&watcher);
+        match work(&index, queries.unwrap_or(Queries::Each(EachItem::ALL)), study) {
+            Ok(outcome) => Ok((outcome, origin)),
+            Err(error @ Error::Query(_)) => Err(asker.unwrap_or(origin).explain(error, 0)),
+            Err(error) => Err(origin.explain(error, 0)),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Racing methods on the user's data.
+
+use super::advice::Adviser;
+use super::lab::{Lab, mean_evaluations};
+use super::statistics::{fitted_exponent, median};
+use super::study::{Question, Study};
+use super::subject::{Asking, Subject};
+use super::survey::Survey;
+use crate::error::{Error, Result, require};
+use crate::index::Found;
+use crate::search::{Kind, Method};
+use crate::store::Row;
+
+const QUERIES: usize = 200;
+const RUNS: usize = 5;
+/// The pairs from which the models take their distribution.
+const PAIRS: usize = 1 << 16;
+/// Unless it is named, AESA runs on no more items: its build is quadratic.
+const AESA_ITEMS: usize = 3000;
+const MOST_ENTRIES: usize = 10_000;
+
+/// Who runs in a [comparison](Study::compare). The scan always does.
+#[derive(Clone, Debug, Default)]
+pub struct Lineup {
+    /// By default, all that suit the data; with sweeps, those of them that take a swept option.
+    pub methods: Vec<Method>,
+    /// Options, and the values to try. A method runs with every combination of those that it takes.
+    pub sweeps: Vec<(String, Vec<String>)>,
+    /// The sizes of the random samples to run on. By default, and at most, all items but those held out as queries.
+    pub sizes: Vec<usize>,
+    /// The queries to ask, by default 200. Where they are drawn from the items, at most a tenth of those.
+    pub queries: Option<usize>,
+}
+
+/// How one method did on one sample.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Standing {
+    /// The method as it was asked for.
+    pub method: &'static str,
+    /// The swept options as `name=value`, or for `auto` the method that it chose.
+    pub options: String,
+    /// The items indexed.
+    pub items: usize,
+    /// The time of the build, with what the queries would build on demand.
+    pub build_seconds: f64,
+    /// The distances that the build computed.
+    pub build_evaluations: u64,
+    /// The memory of the structure, without the items.
+    pub bytes: usize,
+    /// The mean distances that a query computed.
+    pub evaluations: f64,
+    /// The time of a query, in the best of a few batches.
+    pub query_seconds: f64,
+    /// How many times as fast as the scan that is.
+    pub speedup: f64,
+    /// Whether every position and distance was the scan's.
+    pub exact: bool,
+    /// The exponent of `n` that fits the evaluations at all sizes.
+    pub exponent: Option<f64>,
+    /// The exponent that the method's cost model gives, at the largest size.
+    pub model_exponent: Option<f64>,
+}
+
+struct Entry {
+    method: Method,
+    options: Vec<String>,
+    is_named: bool,
+    standings: Vec<Standing>,
+}
+
+pub fn run(subject: &dyn Subject, study: &Study, lineup: &Lineup) -> Result<Vec<Standing>> {
+    require!(
+        lineup.queries != Some(0) && !lineup.sizes.contains(&0),
+        "sizes and the number of queries must be at least 1"
+    );
+    Lab::open(subject, study, |lab| {
+        let (asking, held) = lab.held_out(lineup.queries.unwrap_or(QUERIES));
+        let rows = &lab.rows[held..];
+        let mut sizes = Vec::from_iter(lineup.sizes.iter().map(|&size| size.min(rows.len())));
+        sizes.extend(sizes.is_empty().then_some(rows.len()));
+        sizes.sort_unstable();
+        sizes.dedup();
+        let largest = sizes[sizes.len() - 1];
+        let mut entries = lineup.entries(lab.question, largest)?;
+
+        // Here the meter counts items indexed, for the progress alone.
+        lab.meter.set_limit((entries.len() * sizes.iter().sum::<usize>()) as u64);
+        let mut truth = None;
+        for &size in &sizes {
+            truth = None;
+            for entry in &mut entries {
+                match entry.race(lab, &rows[..size], asking, &mut truth) {
+                    Err(Error::Usage(_)) if !entry.is_named => {}
+                    Err(Error::NotAMetric { positions, .. }) => return Err(refuted(lab, held, &positions)),
+                    outcome => outcome?,
+                }
+                lab.meter.pay(size as u64)?;
+            }
+        }
+        if let Some((truth, _)) = truth.filter(|_| sizes.len() > 1) {
+            let survey = Survey::take(lab, PAIRS)?.0;
+            let adviser = Adviser::new(&survey, reach(lab, asking, &truth))?;
+            entries.iter_mut().for_each(|entry| entry.fit(&adviser, largest));
+        }
+        Ok(entries.into_iter().flat_map(|entry| entry.standings).collect())
+    })
+}
+
+impl Lineup {
+    /// The scan first.
+    fn entries(&self, question: Question, largest: usize) -> Result<Vec<Entry>> {
+        let entry = |method, options, is_named| Entry { method, options, is_named, standings: Vec::new() };
+        let is_named = !self.methods.is_empty();
+        let all =
+            || Method::names().flat_map(str::parse).filter(|m: &Method| m.kind != Kind::Aesa || largest <= AESA_ITEMS);
+        let methods = if is_named { self.methods.clone() } else { all().collect() };
+        let with_tau = |method: Method| match question {
+            Question::Within(radius) if method.kind == Kind::VpForest && method.tau.is_none() => {
+                method.tau(radius.max(0.0))
+            }
+            _ => method,
+        };
+        let methods = methods.into_iter().filter(|method| method.kind != Kind::Scan).map(with_tau);
+        let mut entries = Vec::from_iter(methods.map(|method| entry(method, Vec::new(), is_named)));
+        for (name, values) in &self.sweeps {
+            require!(
+                entries.len().saturating_mul(values.len()) <= MOST_ENTRIES,
+                "the sweeps have over {MOST_ENTRIES} combinations"
+            );
+            require!(!values.is_empty(), "the sweep of {name} has no values");
+            let (mut swept, mut is_taken) = (Vec::new(), false);
+            for old in entries {
+                old.method.clone().option(name, &values[0])?;
+                if !old.method.takes(name) {
+                    swept.push(old);
+                    continue;
+                }
+                is_taken = true;
+                for value in values {
+                    let method = old.method.clone().option(name, value)?;
+                    swept.push(entry(method, [&old.options[..], &[format!("{name}={value}")]].concat(), is_named));
+                }
+            }
+            require!(is_taken, "{name} applies to none of the methods");
+            entries = swept;
+        }
+        entries.retain(|entry| is_named || self.sweeps.is_empty() || !entry.options.is_empty());
+        entries.retain(|entry| is_named || entry.method.tau.is_some() || !entry.method.takes("tau"));
+        entries.iter().try_for_each(|entry| entry.method.check())?;
+        entries.insert(0, entry(Method::scan(), Vec::new(), true));
+        Ok(entries)
+    }
+}
+
+impl Entry {
+    /// The first to run on a sample leaves its answer and its time as the `truth`.
+    fn race(&mut self, lab: &Lab, rows: &[Row], asking: Asking, truth: &mut Option<(Found, f64)>) -> Result<()> {
+        let (index, build_seconds) = lab.build(rows, self.method.clone())?;
+        let (found, query_seconds, _) = lab.time(&*index, asking, RUNS)?;
+        let (right, scan_seconds) = truth.get_or_insert_with(|| (found.clone(), query_seconds));
+        let structures = index.stats().structures;
+        self.standings.push(Standing {
+            method: self.method.name(),
+            options: if self.method.kind == Kind::Auto { index.plan().method.into() } else { self.options.join(" ") },
+            items: rows.len(),
+            build_seconds,
+            build_evaluations: structures.iter().map(|part| part.build_evaluations).sum(),
+            bytes: structures.iter().map(|part| part.bytes).sum(),
+            evaluations: mean_evaluations(&found),
+            query_seconds,
+            speedup: *scan_seconds / query_seconds,
+            exact: found.iter().eq(right.iter()),
+            exponent: None,
+            model_exponent: None,
+        });
+        Ok(())
+    }
+
+    fn fit(&mut self, adviser: &Adviser, largest: usize) {
+        let exponent = fitted_exponent(self.standings.iter().map(|run| (run.items as f64, run.evaluations)));
+        let model = adviser.exponent(&self.method, largest as f64);
+        self.standings.iter_mut().for_each(|run| (run.exponent, run.model_exponent) = (exponent, model));
+    }
+}
+
+/// The median pruning radius of the queries that had this answer.
+fn reach(lab: &Lab, asking: Asking, found: &Found) -> f64 {
+    let radius = |query| match lab.question {
+        Question::Within(radius) => vec![radius],
+        _ => Vec::from_iter(found.hits(query).last().map(|hit| hit.distance)),
+    };
+    let radii = lab.pruning_radii(asking, &Vec::from_iter((0..asking.len()).map(radius)));
+    median(radii.into_iter().flatten()).unwrap_or(0.0)
+}
+
+/// A build speaks of the rows of its sample, and the user knows positions.
+fn refuted(lab: &Lab, held: usize, rows: &[usize]) -> Error {
+    lab.meter.set_limit(u64::MAX);
+    let slots = Vec::from_iter(rows.iter().map(|row| held + row));
+    let positions = slots.iter().map(|&slot| lab.positions[slot] as usize).collect();
+    match super::axioms::check(lab, slots) {
+        Ok(found) => {
+            let shown = found.last().map_or_else(String::new, |violation| format!(": {}", violation.description));
+            Error::NotAMetric { positions, cause: format!("the distance breaks the axioms that were assumed{shown}") }
+        }
+        Err(error) => error,
+    }
+}

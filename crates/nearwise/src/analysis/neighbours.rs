@@ -1,0 +1,140 @@
+//! The nearest neighbours of sampled queries: how far a search must reach, and how fast `auto` gets there.
+
+use super::lab::{Lab, evaluations, mean_evaluations};
+use super::report::Race;
+use super::statistics::{mean, median, share};
+use super::study::Question;
+use super::subject::{Asking, Entrant};
+use crate::error::Result;
+use crate::search::Method;
+
+/// The neighbours from which the local dimension is estimated.
+const LOCAL: usize = 20;
+/// Rather than fewer queries than this, fewer items are searched.
+const FEWEST_QUERIES: usize = 24;
+const MOST_QUERIES: usize = 1024;
+/// The most hits that are held at once.
+const MOST_HITS: usize = 1 << 22;
+
+/// An index of as many items as the budget lets be searched.
+pub struct Pool<'a> {
+    lab: &'a Lab<'a>,
+    index: Box<dyn Entrant + 'a>,
+    build_seconds: f64,
+    pub size: usize,
+    /// The most that a query can cost. A tuned structure may give up on one and leave it to the scan.
+    worst: usize,
+}
+
+/// Each query's distances to its neighbours, nearest first.
+pub struct Ladders {
+    rungs: Vec<Vec<f64>>,
+    /// The share of the items that were searched.
+    searched: f64,
+}
+
+pub struct Neighbours {
+    pub reported: Ladders,
+    pub pruning: Ladders,
+    /// The slots of some items that are near each other.
+    pub close: Vec<usize>,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(lab: &'a Lab<'a>, allowance: usize) -> Result<Self> {
+        let (method, passes) = if lab.is_function() { (Method::scan(), 1) } else { (Method::auto(), 2) };
+        let queries = FEWEST_QUERIES.min(allowance.isqrt() / 2).min(lab.queries().len()).max(3);
+        let size = lab.rows.len().min(allowance / passes / queries);
+        let (index, build_seconds) = lab.build(&lab.rows[..size], method)?;
+        Ok(Self { lab, index, build_seconds, size, worst: passes * size })
+    }
+
+    /// Asks as many of the queries as the allowance is sure to cover.
+    pub fn neighbours(&self, asking: Asking, mut allowance: usize) -> Result<Neighbours> {
+        let searched = self.size as f64 / self.lab.rows.len() as f64;
+        let wanted =
+            if let Question::Nearest(k) = self.lab.question { (k as f64 * searched).ceil() as usize } else { 0 };
+        let wanted = wanted.max(LOCAL).min(self.size);
+        let asking = asking.part(0, (MOST_HITS / wanted).clamp(1, MOST_QUERIES));
+        let (mut rungs, mut close) = (Vec::new(), Vec::new());
+        while let round = asking.part(rungs.len(), allowance / self.worst)
+            && round.len() > 0
+        {
+            let found = self.index.search(round, &self.lab.request(Question::Nearest(wanted + 1)))?;
+            self.lab.meter.pay(evaluations(&found))?;
+            allowance = allowance.saturating_sub(evaluations(&found) as usize);
+            for query in 0..round.len() {
+                let itself = matches!(asking, Asking::Items(_)).then_some(rungs.len());
+                close.extend(found.hits(query).take(4).map(|hit| hit.position));
+                let others = found.hits(query).filter(|hit| Some(hit.position) != itself);
+                rungs.push(others.take(wanted).map(|hit| hit.distance).collect());
+            }
+        }
+        let pruning = Ladders { rungs: self.lab.pruning_radii(asking.part(0, rungs.len()), &rungs), searched };
+        Ok(Neighbours { reported: Ladders { rungs, searched }, pruning, close })
+    }
+
+    /// Times `auto` beside the scan, for queries that find about `hits` items each.
+    pub fn race(self, allowance: usize, hits: f64) -> Result<Option<Race>> {
+        let (lab, affordable) = (self.lab, allowance / (self.worst + self.size));
+        let asking = lab.queries().part(0, affordable.min(256).min(MOST_HITS / (hits as usize + 1) + 1));
+        if lab.is_function() || asking.len() == 0 {
+            return Ok(None);
+        }
+        let runs = (affordable / asking.len()).min(5);
+        let (found, mut seconds, spent) = lab.time(&*self.index, asking, runs)?;
+        lab.meter.pay(spent)?;
+        let method = self.index.plan().method;
+        drop(self.index);
+        let (scan, scan_build_seconds) = lab.build(&lab.rows[..self.size], Method::scan())?;
+        let (_, scan_seconds, spent) = lab.time(&*scan, asking, runs)?;
+        lab.meter.pay(spent)?;
+        if method == "scan" {
+            seconds = scan_seconds;
+        }
+        let price = (self.build_seconds - scan_build_seconds).max(0.0);
+        Ok(Some(Race {
+            method,
+            items: self.size,
+            queries: asking.len(),
+            build_seconds: self.build_seconds,
+            query_seconds: seconds,
+            scan_seconds,
+            evaluations: mean_evaluations(&found),
+            break_even: (seconds < scan_seconds).then(|| (price / (scan_seconds - seconds)).ceil()),
+        }))
+    }
+}
+
+impl Ladders {
+    /// The median distance to the k-th neighbour among all items. Where only some were searched, the share within a
+    /// radius is taken to grow as the radius to the local dimension.
+    pub fn median_at(&self, k: usize) -> Option<f64> {
+        let rank = k as f64 * self.searched;
+        let rung = |rungs: &Vec<f64>| rungs.get(rank.ceil() as usize - 1).or(rungs.last()).copied();
+        let shrinkage = self.dimension().map_or(1.0, |dimension| (rank / rank.ceil()).powf(dimension.recip()));
+        median(self.rungs.iter().filter_map(rung))
+            .map(|distance| distance * if distance > 0.0 { shrinkage } else { 1.0 })
+    }
+
+    /// The maximum-likelihood estimate of Levina and Bickel (2004), pooled over the queries. Duplicates do not count.
+    pub fn dimension(&self) -> Option<f64> {
+        let logs = self.rungs.iter().flat_map(|rungs| {
+            let rungs = &rungs[..rungs.len().min(LOCAL)];
+            let positive = &rungs[rungs.partition_point(|&distance| distance <= 0.0)..];
+            positive.split_last().into_iter().flat_map(|(last, nearer)| nearer.iter().map(move |d| (last / d).ln()))
+        });
+        Some(mean(logs).recip()).filter(|dimension| dimension.is_normal())
+    }
+
+    /// The share of the queries that have an item at distance 0.
+    pub fn matched(&self) -> f64 {
+        share(self.rungs.iter().map(|rungs| rungs.first() == Some(&0.0)))
+    }
+
+    /// Of items as queries, the share that would go if each were kept once.
+    pub fn repeated(&self) -> f64 {
+        let twins = |rungs: &Vec<f64>| rungs.partition_point(|&distance| distance <= 0.0) as f64;
+        mean(self.rungs.iter().map(twins).map(|twins| twins / (twins + 1.0)))
+    }
+}

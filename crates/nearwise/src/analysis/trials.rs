@@ -1,0 +1,177 @@
+//! Building each family of classic indexes on a sample, and counting what its queries cost.
+
+use super::advice::{Advice, Adviser, options};
+use super::lab::{Lab, mean_evaluations};
+use super::metered::{Askers, Metered};
+use super::report::{Family, Trial};
+use super::statistics::fitted_exponent;
+use super::study::Question;
+use super::subject::{Asking, Checked};
+use crate::error::{Error, Result};
+use crate::index::Index;
+use crate::search::{Axioms, Method};
+
+const QUERIES: usize = 32;
+const FEWEST_ITEMS: usize = 16;
+const MOST_ITEMS: usize = 10_000;
+/// About what an item of the sample costs in all the trials together, and in the first of each family.
+const ALL_TRIALS: usize = 1400;
+const FIRST_TRIALS: usize = 400;
+/// An index that leaves more than this share of the items repays nothing.
+const USELESS: f64 = 0.95;
+
+pub struct Trials<'a> {
+    lab: &'a Lab<'a>,
+    axioms: Axioms,
+    queries: Askers,
+    /// The first slot of the sample, and its size.
+    first: usize,
+    pub size: usize,
+}
+
+/// What one index cost.
+#[derive(Clone, Copy)]
+struct Costs {
+    items: f64,
+    build: f64,
+    query: f64,
+    bytes: f64,
+}
+
+struct Progress {
+    name: &'static str,
+    advice: Advice,
+    /// The family's usual method comes first.
+    tried: Vec<(Method, Costs)>,
+    index: Option<Index<Metered>>,
+    smaller: Vec<Costs>,
+    by_radius: Vec<(f64, f64)>,
+}
+
+/// Why the trials ended.
+pub enum End {
+    Complete,
+    BudgetSpent,
+    /// The items in these slots break the axioms.
+    Refuted(Vec<usize>),
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(lab: &'a Lab<'a>, axioms: Axioms) -> Self {
+        let left = (lab.meter.left() / (1 + u64::from(axioms.directed))).min(1 << 30) as usize;
+        // A small budget goes to the first trials, which decide the verdict.
+        let size = (left / ALL_TRIALS).max((left / FIRST_TRIALS).min(500)).min(MOST_ITEMS);
+        let (asking, first) = lab.held_out(if size > 500 { QUERIES } else { QUERIES / 2 });
+        let queries = Askers::new(lab.subject.probes(asking), asking.len());
+        Self { lab, axioms, queries, first, size: size.min(lab.rows.len() - first) }
+    }
+
+    /// Tries what the budget allows, the most telling first. `radii` are those of the curve of cost against radius.
+    pub fn run(&self, adviser: &Adviser, radii: &[f64], is_safe: bool) -> Result<(Vec<Family>, End)> {
+        let items = self.lab.rows.len() as f64;
+        let families = [
+            ("pivots", adviser.pivots(items, self.size as f64)?),
+            ("rings", adviser.rings(items)?),
+            ("clusters", adviser.clusters()),
+            ("hyperplanes", adviser.hyperplanes()),
+        ];
+        let mut families = families.map(|(name, advice)| Progress {
+            name,
+            advice,
+            tried: Vec::new(),
+            index: None,
+            smaller: Vec::new(),
+            by_radius: Vec::new(),
+        });
+        let outcome = if is_safe && self.size >= FEWEST_ITEMS { self.try_all(&mut families, radii) } else { Ok(()) };
+        let end = match outcome {
+            Ok(()) => End::Complete,
+            Err(Error::Usage(_)) if self.lab.meter.has_refused() => End::BudgetSpent,
+            Err(Error::NotAMetric { positions, .. }) => {
+                families.iter_mut().for_each(|family| family.tried.clear());
+                End::Refuted(positions.iter().map(|position| self.first + position).collect())
+            }
+            Err(error) => return Err(error),
+        };
+        Ok((families.into_iter().map(|family| family.finish(adviser, items)).collect(), end))
+    }
+
+    fn try_all(&self, families: &mut [Progress; 4], radii: &[f64]) -> Result<()> {
+        let usual = [Method::pivots_and_neighbours(), Method::vp_tree(), Method::list_of_clusters(), Method::gnat()];
+        for (family, method) in families.iter_mut().zip(usual) {
+            let (index, costs) = self.try_out(&method, self.size)?;
+            family.index = Some(index);
+            for size in [self.size / 4, self.size / 16].into_iter().filter(|&size| size >= FEWEST_ITEMS) {
+                family.smaller.insert(0, self.try_out(&method, size)?.1);
+            }
+            family.tried.push((method, costs));
+        }
+        for family in &mut *families {
+            for method in &family.advice.methods {
+                family.tried.push((method.clone(), self.try_out(method, self.size)?.1));
+            }
+        }
+        for &radius in radii {
+            for family in &mut *families {
+                let index = family.index.as_ref().expect("every family was built");
+                family.by_radius.push((radius, self.ask(index, Question::Within(radius))?));
+            }
+        }
+        Ok(())
+    }
+
+    fn try_out(&self, method: &Method, size: usize) -> Result<(Index<Metered>, Costs)> {
+        let Lab { subject, geometry, meter, .. } = self.lab;
+        let rows = self.lab.rows[self.first..][..size].to_vec();
+        let (items, before) = (Askers::new(subject.probes(Asking::Items(&rows)), size), meter.spent());
+        let sample = Metered { rows, items, geometry: *geometry, axioms: self.axioms, meter: meter.clone() };
+        let index = self.lab.builder(method.clone()).build(sample)?;
+        let (build, bytes) = ((meter.spent() - before) as f64, index.stats().bytes as f64);
+        let costs = Costs { items: size as f64, build, query: self.ask(&index, self.lab.question)?, bytes };
+        Ok((index, costs))
+    }
+
+    fn ask(&self, index: &Index<Metered>, question: Question) -> Result<f64> {
+        self.lab.cx.poll()?;
+        Ok(mean_evaluations(&index.search(Checked(self.queries.clone()), &self.lab.request(question))?))
+    }
+}
+
+impl Progress {
+    /// Carries each trial from the sample to all `items`, along the growth of the family's usual method.
+    fn finish(self, adviser: &Adviser, items: f64) -> Family {
+        let sizes =
+            Vec::from_iter(self.tried.first().into_iter().flat_map(|usual| self.smaller.iter().chain([&usual.1])));
+        // The smallest samples are mostly pivots, so the last step tells most of what comes after.
+        let growth = |cost: fn(&Costs) -> f64| {
+            fitted_exponent(sizes.iter().rev().take(2).map(|costs| (costs.items, cost(costs))))
+        };
+        let exponent = growth(|costs| costs.query);
+        let build_exponent = growth(|costs| costs.build).unwrap_or(1.0).clamp(1.0, 1.5);
+        let trial = |(at, (method, costs)): (usize, &(Method, Costs))| {
+            let scale = items / costs.items;
+            let projected = costs.query * scale.powf(exponent.unwrap_or(1.0).clamp(0.0, 1.0));
+            let build = costs.build * scale.powf(build_exponent);
+            Trial {
+                method: method.name(),
+                options: options(method),
+                advised: at > 0,
+                model_exponent: adviser.exponent(method, items),
+                build_evaluations: costs.build,
+                bytes_per_item: costs.bytes / costs.items,
+                evaluations: costs.query,
+                projected_evaluations: projected,
+                break_even: (projected < USELESS * items).then(|| (build / (items - projected)).ceil()),
+            }
+        };
+        Family {
+            name: self.name,
+            trials: self.tried.iter().enumerate().map(trial).collect(),
+            exponent,
+            by_size: sizes.iter().map(|costs| (costs.items, costs.query)).collect(),
+            by_radius: if self.tried.is_empty() { Vec::new() } else { self.by_radius },
+            advice: self.advice.words,
+            settings: self.advice.settings.into_iter().collect(),
+        }
+    }
+}

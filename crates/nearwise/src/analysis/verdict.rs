@@ -1,0 +1,106 @@
+//! The answer in plain words: whether an index helps, which, and why.
+
+use super::report::{Axiom, Difficulty, Race, Report, Trial, count, figure, percent, roughly, seconds};
+use crate::search::{Axioms, Trust};
+
+const NO_HELP: &str = "No index will help: scan, or use eps.";
+/// The shares of the items that the best classic index evaluates, up to which data is easy and moderate.
+const EASY: f64 = 0.1;
+const MODERATE: f64 = 0.6;
+/// A scan that takes no more seconds than this leaves nothing to gain.
+const INSTANT: f64 = 3e-6;
+/// The speed-ups that count as help. Where nothing is pruned, it must be more than smaller numbers give alone.
+const FASTER: f64 = 1.25;
+const FASTER_UNPRUNED: f64 = 4.0;
+
+/// Fills in the difficulty, the method and the verdict.
+pub fn pronounce(report: &mut Report, axioms: Axioms, is_refuted: bool) {
+    let trials = report.families.iter().flat_map(|family| &family.trials);
+    let best = trials.min_by(|a, b| a.projected_evaluations.total_cmp(&b.projected_evaluations));
+    // Without trials, how often a split fails to decide is the best sign.
+    let left = best.map_or(report.branching_share, |best| best.projected_evaluations / report.items as f64);
+    let difficulty = match left {
+        _ if is_refuted => Difficulty::Hard,
+        ..=EASY => Difficulty::Easy,
+        ..=MODERATE => Difficulty::Moderate,
+        _ => Difficulty::Hard,
+    };
+    let why = reason(report, best, difficulty);
+    (report.method, report.verdict) = match (&report.race, best) {
+        _ if is_refuted => ("scan", refutation(report)),
+        (Some(race), _) => (race.method, by_time(report, race, difficulty, &why)),
+        (None, Some(best)) if difficulty != Difficulty::Hard => (best.method, by_calls(report, best, axioms, &why)),
+        (None, Some(_)) => ("scan", format!("{NO_HELP} {why}")),
+        (None, None) if report.items < 32 => ("scan", "No index is needed for so few items: scan.".into()),
+        (None, None) => ("auto", format!("The budget is too small to try an index. {why}")),
+    };
+    report.difficulty = difficulty;
+}
+
+fn reason(report: &Report, best: Option<&Trial>, difficulty: Difficulty) -> String {
+    let (radius, mean) = (figure(report.radius, 3), figure(report.mean_distance, 3));
+    let (branching, only) = (percent(report.branching_share), if report.branching_share < 0.4 { "only " } else { "" });
+    let split = format!(
+        "A query reaches {radius} where the mean distance is {mean}, so {only}{branching} of queries enter both halves \
+         of a median split"
+    );
+    let Some(best) = best else { return split + "." };
+    let left = percent((best.projected_evaluations / report.items as f64).min(1.0));
+    match difficulty {
+        Difficulty::Hard => format!("{split}, and even the best classic index evaluates about {left} of the items."),
+        _ => format!("{split}. The best classic index evaluates about {left} of the items."),
+    }
+}
+
+fn by_time(report: &Report, race: &Race, difficulty: Difficulty, why: &str) -> String {
+    let (method, speedup) = (race.method, race.scan_seconds / race.query_seconds);
+    let (times, scan) = (figure(speedup, 2), seconds(race.scan_seconds));
+    let is_hard = difficulty == Difficulty::Hard;
+    if race.scan_seconds <= INSTANT && race.items == report.items && speedup < FASTER_UNPRUNED {
+        format!("No index is needed: a scan of so few items takes {scan} a query. {why}")
+    } else if speedup >= if is_hard { FASTER_UNPRUNED } else { FASTER } {
+        let bounds =
+            if is_hard { format!(" {method} does better, as it has bounds of its own.") } else { String::new() };
+        format!(
+            "An index helps. {method}, which auto picks, answers {times} times as fast as a scan, and {}. {why}{bounds}",
+            repaid(race.break_even)
+        )
+    } else if speedup >= FASTER {
+        format!("{NO_HELP} {why} Keep auto all the same: its {method} is a cheaper scan, {times} times as fast.")
+    } else if is_hard {
+        format!("{NO_HELP} {why}")
+    } else {
+        format!("No index is needed: these distances are so cheap that a scan, at {scan} a query, is as fast. {why}")
+    }
+}
+
+fn by_calls(report: &Report, best: &Trial, axioms: Axioms, why: &str) -> String {
+    let is_directed = report.violations.iter().any(|violation| violation.axiom == Axiom::Symmetry);
+    let proviso = match axioms.trust {
+        Trust::Proved => "",
+        _ if is_directed && !axioms.directed => " The function is not symmetric, so it must be assumed a quasimetric.",
+        Trust::None => " That holds only if the function is a metric. The sample agrees, but you must assume it.",
+        Trust::Claimed => "",
+    };
+    format!(
+        "An index helps. {} needs about {} evaluations a query where a scan needs {}, and {}. {why}{proviso}",
+        best.label(),
+        roughly(best.projected_evaluations),
+        count(report.items),
+        repaid(best.break_even),
+    )
+}
+
+fn repaid(break_even: Option<f64>) -> String {
+    match break_even {
+        Some(..=1.0) => "repays its build at once".into(),
+        Some(queries) => format!("repays its build after about {} queries", roughly(queries)),
+        None => "does not repay its build".into(),
+    }
+}
+
+fn refutation(report: &Report) -> String {
+    let broken = report.violations.iter().rfind(|violation| violation.axiom != Axiom::Symmetry);
+    let shown = broken.or(report.violations.first()).map_or_else(String::new, |v| format!(" {}.", v.description));
+    format!("No index is safe: scan. The function is not a metric, so an index would lose answers.{shown}")
+}
