@@ -123,7 +123,7 @@ def analyze(
         k, radius, min_similarity: What a query asks for. By default, the 10 nearest.
         queries: Yours, of which a sample is asked. By default the items, each of which leaves itself out.
         budget: The most distances to compute, at least 200. By default 4 million for a function, and for a built-in
-            metric 32 million or 256 an item; fewer if they are slow, so as to take about 20 seconds.
+            metric 32 million or 1024 an item; fewer if they are slow, so as to take about 20 seconds.
         name: What the data is called in the report.
         **reading: As for `Index`: `threads`, `invalid`, `fold`, `p`, `period`, `assume` and `tolerance`.
     """
@@ -140,7 +140,9 @@ def _shown(data: Any, position: int) -> str:
         item = getattr(data, "iloc", data)[position]
     except (TypeError, LookupError):
         return f"row {position}"
-    return _printable(reprlib.repr(item.tolist() if hasattr(item, "tolist") else item))
+    if isinstance(item, np.ndarray | np.generic):
+        return _printable(np.array2string(np.ravel(item) if item.ndim else np.array(item), max_line_width=999, precision=4, threshold=8))
+    return _printable(reprlib.repr(item))
 
 
 def _printable(text: str) -> str:

@@ -1,6 +1,6 @@
 //! The cost models, fed with the sampled distances.
 
-use super::models::{Distribution, Node, PivotTable, best_unbalancing};
+use super::models::{ClusterTree, Distribution, Node, PivotTable, best_unbalancing};
 use super::report::{figure, percent};
 use super::statistics::{mean, share};
 use super::survey::Survey;
@@ -54,8 +54,8 @@ impl<'a> Adviser<'a> {
             Kind::ListOfClusters => {
                 rings(2, Some(method.cluster_size.map_or(items.sqrt(), |size| size as f64) / items))
             }
-            Kind::BisectorTree => self.cluster_exponent(2),
-            Kind::MTree => self.cluster_exponent(arity(32)),
+            Kind::BisectorTree => self.cluster_exponent(2, items),
+            Kind::MTree => self.cluster_exponent(arity(32), items),
             Kind::GhTree => self.hyperplane_exponent(arity(2)),
             Kind::VoronoiTree => self.hyperplane_exponent(arity(3)),
             Kind::Gnat => self.hyperplane_exponent(arity(32)),
@@ -88,14 +88,17 @@ impl<'a> Adviser<'a> {
         Some(Node::new(arity as f64, &shares, &Vec::from_iter((0..arity).map(entered))).ok()?.exponent())
     }
 
-    /// `log_k(k p)`, where `p` is the share of the items inside a cell's covering ball.
-    fn cluster_exponent(&self, arity: usize) -> Option<f64> {
+    /// How much the last level of a balanced tree multiplies its cost, as a power of the arity.
+    fn cluster_exponent(&self, arity: usize, items: f64) -> Option<f64> {
         let covered = |(centre, cell): (usize, &Vec<f64>)| {
             let cover = cell.iter().copied().fold(0.0, f64::max);
             share(self.survey.items.lines[arity..].iter().map(|line| line[centre].pruning <= cover))
         };
-        let mass = mean(self.cells(arity)?.iter().enumerate().map(covered));
-        Some((arity as f64 * mass).log(arity as f64).clamp(0.0, 1.0))
+        let (mass, base) = (mean(self.cells(arity)?.iter().enumerate().map(covered)), arity as f64);
+        let (mass, height) = (mass.clamp(base.recip(), 0.999), items.log(base).round().max(2.0));
+        let cost =
+            |height| Some(ClusterTree::new(&self.distances, self.reach(), base.powf(height), arity, mass).ok()?.cost());
+        Some((cost(height)? / cost(height - 1.0)?).log(base).min(1.0))
     }
 
     /// The advice for `items`, and a table to try on `tried` of them.
@@ -125,8 +128,9 @@ impl<'a> Adviser<'a> {
             0.995.. => "At any arity and balance, nearly every query enters every ring.".into(),
             _ => format!(
                 "Equal rings are best at arity {arity}, for a cost of n^{wide:.2}. Two rings are best with {} of the \
-                 items in the inner one, for n^{:.2}.",
-                percent(best.inner_share),
+                 items in the {} one, for n^{:.2}.",
+                percent(best.inner_share.min(1.0 - best.inner_share)),
+                if best.inner_share <= 0.5 { "inner" } else { "outer" },
                 best.exponent
             ),
         };
@@ -140,9 +144,9 @@ impl<'a> Adviser<'a> {
         Ok(Advice { words, settings, methods: methods.into_iter().filter(|m| m.0).map(|m| m.1).collect() })
     }
 
-    pub fn clusters(&self) -> Advice {
-        Self::by_arity(best_of(|arity| self.cluster_exponent(arity)), Method::m_tree(), |arity, exponent| {
-            format!("Keep the tree balanced. Its balls overlap least at arity {arity}, for a cost of n^{exponent:.2}.")
+    pub fn clusters(&self, items: f64) -> Advice {
+        Self::by_arity(best_of(|arity| self.cluster_exponent(arity, items)), Method::m_tree(), |arity, exponent| {
+            format!("Keep the tree balanced. Arity {arity} is best, for a cost of n^{exponent:.2}.")
         })
     }
 

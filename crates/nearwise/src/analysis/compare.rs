@@ -48,7 +48,7 @@ pub struct Standing {
     pub build_evaluations: u64,
     /// The memory of the structure, without the items.
     pub bytes: usize,
-    /// The mean distances that a query computed.
+    /// The mean distances that a query computed. A tuned structure counts those that its cheap bounds leave.
     pub evaluations: f64,
     /// The time of a query, in the best of a few batches.
     pub query_seconds: f64,
@@ -167,7 +167,8 @@ impl Entry {
             build_seconds,
             build_evaluations: structures.iter().map(|part| part.build_evaluations).sum(),
             bytes: structures.iter().map(|part| part.bytes).sum(),
-            evaluations: mean_evaluations(&found),
+            // A scan of vectors counts only what its first, rounded pass over all of them leaves.
+            evaluations: if index.plan().method == "scan" { rows.len() as f64 } else { mean_evaluations(&found) },
             query_seconds,
             speedup: *scan_seconds / query_seconds,
             exact: found.iter().eq(right.iter()),

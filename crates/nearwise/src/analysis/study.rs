@@ -20,7 +20,7 @@ const LEAST_BUDGET: u64 = 200;
 /// The default budgets. That of a built-in metric is also enough to scan all items this often.
 const FUNCTION_BUDGET: u64 = 4_000_000;
 const BUILT_IN_BUDGET: u64 = 32_000_000;
-const SCANS: u64 = 256;
+const SCANS: u64 = 1024;
 /// For a distance that is slower than the first, the default budget is what the second pays for.
 const SLOW: Duration = Duration::from_micros(2);
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -107,7 +107,7 @@ impl<'a> Study<'a> {
     }
 
     /// The most distances that an analysis computes, at least 200. By default 4 million for a function, and for a
-    /// built-in metric 32 million or 256 for each item; or fewer, if one takes over 2 µs and those would take over 20 s.
+    /// built-in metric 32 million or 1024 for each item; or fewer, if one takes over 2 µs and those would take over 20 s.
     pub fn budget(self, evaluations: u64) -> Self {
         Self { budget: Some(evaluations), ..self }
     }
@@ -178,6 +178,8 @@ fn analyze(lab: &Lab) -> Result<Report> {
     let mut violations = axioms::check(lab, axioms::suspects(lab, &near.close, lab.allowance(AXIOMS)))?;
     let trials = Trials::new(lab, assumed(lab, &violations));
     let mut curve = Vec::from([0.0001, 0.001, 0.01, 0.1].map(|share| survey.retrieval(share).radius));
+    curve.push(radius);
+    curve.sort_by(f64::total_cmp);
     curve.dedup();
     let is_safe = !lab.is_function() || violations.iter().all(|violation| violation.axiom == Axiom::Symmetry);
     lab.meter.set_limit(budget - RESERVE);

@@ -11,7 +11,7 @@ const SHARES: [f64; 3] = [0.0001, 0.001, 0.01];
 /// The items that serve as pivots and centres.
 pub const PIVOTS: usize = 32;
 const BINS: f64 = 48.0;
-const CONCENTRATION_STEPS: usize = 40;
+const CONCENTRATION_STEPS: f64 = 40.0;
 
 /// The distances from some queries or items to the first items.
 #[derive(Clone)]
@@ -148,8 +148,9 @@ impl Survey {
             above.max(column.partition_point(|&offset| offset <= -eps)) as f64 / column.len() as f64
         };
         let widest = median(columns.iter().map(|column| column[column.len() - 1].max(-column[0]))).unwrap_or(0.0);
-        let steps = if widest > 0.0 { CONCENTRATION_STEPS } else { 0 };
-        let eps = Vec::from_iter((0..=steps).map(|step| widest * (step as f64 / CONCENTRATION_STEPS as f64)));
+        let step = widest / CONCENTRATION_STEPS;
+        let step = if columns.iter().flatten().all(|offset| offset.fract() == 0.0) { step.ceil() } else { step };
+        let eps = Vec::from_iter((0..=(widest / step).round() as usize).map(|steps| step * steps as f64));
         let alpha = eps.iter().map(|&eps| if eps > 0.0 { mean(columns.iter().map(|c| tail(c, eps))) } else { 0.5 });
         Concentration { alpha: alpha.collect(), eps }
     }

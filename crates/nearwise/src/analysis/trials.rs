@@ -15,7 +15,7 @@ const QUERIES: usize = 32;
 const FEWEST_ITEMS: usize = 16;
 const MOST_ITEMS: usize = 10_000;
 /// About what an item of the sample costs in all the trials together, and in the first of each family.
-const ALL_TRIALS: usize = 1400;
+const ALL_TRIALS: usize = 1600;
 const FIRST_TRIALS: usize = 400;
 /// An index that leaves more than this share of the items repays nothing.
 const USELESS: f64 = 0.95;
@@ -38,13 +38,14 @@ struct Costs {
     bytes: f64,
 }
 
-struct Progress {
+/// One family, while it is being tried.
+struct Contender {
     name: &'static str,
     advice: Advice,
-    /// The family's usual method comes first.
-    tried: Vec<(Method, Costs)>,
+    /// The usual method first. Each has its costs by rising size.
+    tried: Vec<(Method, Vec<Costs>)>,
+    /// The usual method's.
     index: Option<Index<Metered>>,
-    smaller: Vec<Costs>,
     by_radius: Vec<(f64, f64)>,
 }
 
@@ -72,15 +73,15 @@ impl<'a> Trials<'a> {
         let families = [
             ("pivots", adviser.pivots(items, self.size as f64)?),
             ("rings", adviser.rings(items)?),
-            ("clusters", adviser.clusters()),
+            ("clusters", adviser.clusters(items)),
             ("hyperplanes", adviser.hyperplanes()),
         ];
-        let mut families = families.map(|(name, advice)| Progress {
+        let mut families = families.map(|(name, advice)| Contender {
             name,
             advice,
             tried: Vec::new(),
             index: None,
-            smaller: Vec::new(),
+
             by_radius: Vec::new(),
         });
         let outcome = if is_safe && self.size >= FEWEST_ITEMS { self.try_all(&mut families, radii) } else { Ok(()) };
@@ -93,22 +94,19 @@ impl<'a> Trials<'a> {
             }
             Err(error) => return Err(error),
         };
-        Ok((families.into_iter().map(|family| family.finish(adviser, items)).collect(), end))
+        Ok((families.into_iter().map(|family| family.finish(adviser, items, self.lab.question)).collect(), end))
     }
 
-    fn try_all(&self, families: &mut [Progress; 4], radii: &[f64]) -> Result<()> {
+    fn try_all(&self, families: &mut [Contender; 4], radii: &[f64]) -> Result<()> {
         let usual = [Method::pivots_and_neighbours(), Method::vp_tree(), Method::list_of_clusters(), Method::gnat()];
         for (family, method) in families.iter_mut().zip(usual) {
-            let (index, costs) = self.try_out(&method, self.size)?;
+            let (index, costs) = self.grow(&method, &[16, 4])?;
             family.index = Some(index);
-            for size in [self.size / 4, self.size / 16].into_iter().filter(|&size| size >= FEWEST_ITEMS) {
-                family.smaller.insert(0, self.try_out(&method, size)?.1);
-            }
             family.tried.push((method, costs));
         }
         for family in &mut *families {
             for method in &family.advice.methods {
-                family.tried.push((method.clone(), self.try_out(method, self.size)?.1));
+                family.tried.push((method.clone(), self.grow(method, &[4])?.1));
             }
         }
         for &radius in radii {
@@ -118,6 +116,13 @@ impl<'a> Trials<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Tries a method on the sample divided by each of `divisors`, and then on all of it.
+    fn grow(&self, method: &Method, divisors: &[usize]) -> Result<(Index<Metered>, Vec<Costs>)> {
+        let sizes = divisors.iter().map(|divisor| self.size / divisor).filter(|&size| size >= FEWEST_ITEMS);
+        let smaller = sizes.map(|size| Ok(self.try_out(method, size)?.1)).collect::<Result<Vec<_>>>()?;
+        self.try_out(method, self.size).map(|(index, costs)| (index, [smaller, vec![costs]].concat()))
     }
 
     fn try_out(&self, method: &Method, size: usize) -> Result<(Index<Metered>, Costs)> {
@@ -137,25 +142,29 @@ impl<'a> Trials<'a> {
     }
 }
 
-impl Progress {
-    /// Carries each trial from the sample to all `items`, along the growth of the family's usual method.
-    fn finish(self, adviser: &Adviser, items: f64) -> Family {
-        let sizes =
-            Vec::from_iter(self.tried.first().into_iter().flat_map(|usual| self.smaller.iter().chain([&usual.1])));
-        // The smallest samples are mostly pivots, so the last step tells most of what comes after.
-        let growth = |cost: fn(&Costs) -> f64| {
-            fitted_exponent(sizes.iter().rev().take(2).map(|costs| (costs.items, cost(costs))))
-        };
-        let exponent = growth(|costs| costs.query);
-        let build_exponent = growth(|costs| costs.build).unwrap_or(1.0).clamp(1.0, 1.5);
-        let trial = |(at, (method, costs)): (usize, &(Method, Costs))| {
+impl Contender {
+    /// Carries each trial from the sample to all `items`.
+    fn finish(self, adviser: &Adviser, items: f64, question: Question) -> Family {
+        let trial = |(at, (method, sizes)): (usize, &(Method, Vec<Costs>))| {
+            // The smallest samples are mostly pivots, so the last step tells most of what comes after.
+            let growth = |cost: fn(&Costs) -> f64| {
+                fitted_exponent(sizes.iter().rev().take(2).map(|costs| (costs.items, cost(costs))))
+            };
+            let (costs, exponent) = (sizes[sizes.len() - 1], growth(|costs| costs.query));
             let scale = items / costs.items;
-            let projected = costs.query * scale.powf(exponent.unwrap_or(1.0).clamp(0.0, 1.0));
-            let build = costs.build * scale.powf(build_exponent);
+            let projected = match (method.pivots, question) {
+                // The same pivots leave the same share of any number of items.
+                (Some(pivots), Question::Within(_)) => {
+                    costs.query + (costs.query - pivots as f64).max(0.0) * (scale - 1.0)
+                }
+                _ => costs.query * scale.powf(exponent.unwrap_or(1.0).clamp(0.0, 1.0)),
+            };
+            let build = costs.build * scale.powf(growth(|costs| costs.build).unwrap_or(1.0).clamp(1.0, 1.5));
             Trial {
                 method: method.name(),
                 options: options(method),
                 advised: at > 0,
+                exponent,
                 model_exponent: adviser.exponent(method, items),
                 build_evaluations: costs.build,
                 bytes_per_item: costs.bytes / costs.items,
@@ -164,11 +173,11 @@ impl Progress {
                 break_even: (projected < USELESS * items).then(|| (build / (items - projected)).ceil()),
             }
         };
+        let usual = self.tried.first().into_iter().flat_map(|usual| &usual.1);
         Family {
             name: self.name,
             trials: self.tried.iter().enumerate().map(trial).collect(),
-            exponent,
-            by_size: sizes.iter().map(|costs| (costs.items, costs.query)).collect(),
+            by_size: usual.map(|costs| (costs.items, costs.query)).collect(),
             by_radius: if self.tried.is_empty() { Vec::new() } else { self.by_radius },
             advice: self.advice.words,
             settings: self.advice.settings.into_iter().collect(),

@@ -48,7 +48,12 @@ fn reason(report: &Report, best: Option<&Trial>, difficulty: Difficulty) -> Stri
     let left = percent((best.projected_evaluations / report.items as f64).min(1.0));
     match difficulty {
         Difficulty::Hard => format!("{split}, and even the best classic index evaluates about {left} of the items."),
-        _ => format!("{split}. The best classic index evaluates about {left} of the items."),
+        _ if report.branching_share > 0.5 => {
+            format!(
+                "{split}. With many bounds together, the best classic index still evaluates only {left} of the items."
+            )
+        }
+        _ => format!("{split}, and the best classic index evaluates about {left} of the items."),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::writers::{Cell, Sink};
 /// Say how hard a file is to search, which index helps, and why
 #[derive(clap::Args)]
 pub struct Analyze {
-    /// The most distances to compute [default: 32 million or 256 an item; fewer if they are slow]
+    /// The most distances to compute [default: 32 million or 1024 an item; fewer if they are slow]
     #[arg(long, value_name = "N")]
     budget: Option<u64>,
     #[command(flatten)]

@@ -55,7 +55,7 @@ impl Unbalancing {
     }
 }
 
-/// The cut with the least exponent, of those whose inner child holds at least `least_share`. A tree of `n` items can
+/// The cut with the least exponent, of those whose children each hold at least `least_share`. A tree of `n` items can
 /// have no less than `1 / n`.
 pub fn best_unbalancing(distances: &Distribution, radius: f64, least_share: f64) -> Result<Unbalancing> {
     check_radius(radius)?;
@@ -67,7 +67,7 @@ pub fn best_unbalancing(distances: &Distribution, radius: f64, least_share: f64)
         let (inner_share, exponent) = (distances.share_within(cut), cut_at(distances, radius, [cut].into_iter()));
         Unbalancing { cut, inner_share, exponent: exponent.exponent() }
     };
-    let (first, last) = (depth(0.99), depth(least_share.max(LEAST_SHARE)));
+    let (first, last) = (depth(1.0 - least_share.max(1e-9)), depth(least_share.max(LEAST_SHARE)));
     let (mut best, mut centre, mut reach) = (at(depth(0.5)), depth(0.5), last - first);
     for steps in [GRID, 16, 16, 16, 16, 16, 16] {
         let (low, high) = ((centre - reach).max(first), (centre + reach).min(last));

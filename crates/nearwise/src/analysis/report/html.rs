@@ -80,7 +80,7 @@ impl Report {
     fn cost_by_radius(&self) -> Option<Plot> {
         let (points, items) = (self.points(|family| &family.by_radius)?, self.tried_items as f64);
         let caption = format!(
-            "On a sample of {} items, at the radii that retrieve from 0.01% to 10% of them.",
+            "On a sample of {} items, at the query's radius and at those that retrieve from 0.01% to 10%.",
             count(self.tried_items)
         );
         let x = Axis::linear(points.iter().map(|point| point.0).chain([self.radius])).padded(0.04, 0.04);

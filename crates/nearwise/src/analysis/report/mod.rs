@@ -173,8 +173,6 @@ findings! {
         pub settings: BTreeMap<&'static str, f64>,
         /// The family's usual method, and then those that follow the advice.
         pub trials: Vec<Trial>,
-        /// The exponent of `n` in the usual method's evaluations, between the two largest samples.
-        pub exponent: Option<f64>,
         /// Sizes of samples, and the usual method's evaluations for a query.
         pub by_size: Vec<(f64, f64)>,
         /// Radii, and its evaluations for a query on the largest sample.
@@ -189,6 +187,8 @@ findings! {
         pub options: String,
         /// Whether those follow the model's advice.
         pub advised: bool,
+        /// The exponent of `n` in its evaluations, from a quarter of the sample to all of it.
+        pub exponent: Option<f64>,
         /// The exponent of `n` that its model gives.
         pub model_exponent: Option<f64>,
         /// The distances that its build computed.
@@ -197,7 +197,7 @@ findings! {
         pub bytes_per_item: f64,
         /// The mean distances that a query computed.
         pub evaluations: f64,
-        /// That figure carried to all items, along [`Family::exponent`].
+        /// That figure carried to all items, along its growth. Far beyond the sample it is only a rough guide.
         pub projected_evaluations: f64,
         /// The queries after which an index of all items has saved the evaluations of its build.
         pub break_even: Option<f64>,

@@ -123,7 +123,7 @@ impl Report {
                 trial.label(),
                 figure(trial.evaluations, 3),
                 roughly(trial.projected_evaluations),
-                power(family.exponent.filter(|_| !trial.advised)),
+                power(trial.exponent),
                 power(trial.model_exponent),
                 or_dash(trial.break_even, roughly),
             ]
@@ -136,8 +136,8 @@ impl Report {
             return "None was tried.".into();
         }
         format!(
-            "Evaluations for a query, counted on a sample of {} items and carried to all {} along the measured \
-             exponent of n. Break-even is the queries that repay a build. Rows with options follow the model's advice.",
+            "Evaluations for a query, counted on a sample of {} items and estimated for all {}. The exponent of n \
+             was measured, beside the model's. Break-even is the queries that repay a build. Rows with options follow the model's advice.",
             count(self.tried_items),
             count(self.items)
         )
