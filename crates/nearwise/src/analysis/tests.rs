@@ -207,6 +207,18 @@ fn a_sweep_runs_each_combination() {
 }
 
 #[test]
+fn an_unbalanced_cluster_tree_is_exact_and_costs_more() {
+    let lineup = Lineup {
+        methods: [0.5, 0.05].map(|share| Method::bisector_tree().inner_share(share)).into(),
+        ..Lineup::default()
+    };
+    let standings = Study::knn(1).compare(&in_cube(1500, 3), EachItem::ALL, &lineup).unwrap();
+    assert!(
+        standings.iter().all(|standing| standing.exact) && standings[2].evaluations > 1.5 * standings[1].evaluations
+    );
+}
+
+#[test]
 fn a_comparison_shows_a_wrong_answer() {
     // A metric between the items, so no build can object, but none for the query.
     let distance = |a: &i32, b: &i32| if *a < 0 { (b * 7919) % 1009 } else { (a - b).abs() };

@@ -58,7 +58,7 @@ methods! {
     /// The List of Clusters.
     ListOfClusters list_of_clusters "list-of-clusters" [cluster_size]
     /// The bisector tree.
-    BisectorTree bisector_tree "bisector-tree" [leaf_size]
+    BisectorTree bisector_tree "bisector-tree" [inner_share leaf_size]
     /// The M-tree.
     MTree m_tree "m-tree" [arity]
     /// The Antipole tree.
@@ -136,7 +136,7 @@ options! {
     pivots: usize, |pivots| pivots >= 1, "at least 1, and whole";
     "How a table's pivots are chosen: random, farthest-first, incremental or sparse"
     pivot_selection: PivotSelection, |_| true, "random, farthest-first, incremental or sparse";
-    "The share of a node's items that its innermost child takes"
+    "The share of a node's items that its innermost ring, or first centre, takes"
     inner_share: f64, |share| 0.0 < share && share < 1.0, "between 0 and 1";
     "The most items in a tree's leaf"
     leaf_size: usize, |size| size >= 1, "at least 1, and whole";
