@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -116,21 +117,15 @@ def sweep(axes: Axes, method: str, option: str, values: tuple[float, ...], usual
     with_ticks(axes, values)
 
 
-def arity(left: Axes, right: Axes) -> None:
+def arity(left: Axes, middle: Axes, right: Axes) -> None:
     sweep(left, "vp-tree", "arity", (2, 4, 8, 16, 32), 2)
-    sweep(right, "gh-tree", "arity", (2, 4, 8, 16, 32), 2)
+    sweep(middle, "gh-tree", "arity", (2, 4, 8, 16, 32), 2)
+    sweep(right, "gnat", "arity", (2, 4, 8, 16, 32), 2)
 
 
 def balance(left: Axes, right: Axes) -> None:
     sweep(left, "vp-tree", "inner_share", (0.02, 0.05, 0.1, 0.25, 0.5), 0.5)
-    for dimension in (2, 4, 8, 16):
-        space = Space(dimension, items=ITEMS // 4)
-        radius, indexes = space.radius(), [space.index("bisector-tree", seed=seed) for seed in range(40)]
-        heights = np.array([index.stats()["height"] for index in indexes])
-        costs = np.array([space.ask(index, radius) for index in indexes])
-        label = f"{dimension} dimensions: correlation {np.corrcoef(heights, costs)[0, 1]:.2f}"
-        right.plot(heights, costs / costs.mean(), "o", alpha=0.6, label=label)
-    right.set(title="bisector-tree, 40 seeds", xlabel="height", ylabel="evaluations, against their mean")
+    sweep(right, "bisector-tree", "inner_share", (0.02, 0.05, 0.1, 0.25, 0.5), 0.5)
 
 
 def clusters(left: Axes, right: Axes) -> None:
@@ -152,7 +147,7 @@ def hamming(left: Axes, right: Axes) -> None:
     for method in TREES:
         shares = [space.cost(method, None) / items for space in spaces]
         left.plot(lengths, shares, color=COLOURS[0], alpha=0.5, label=f"{len(TREES)} trees" if method == TREES[0] else None)
-    left.plot(lengths, [space.cost("aesa", None, items) / items for space in spaces], "o-", color=COLOURS[1], label="aesa")
+    left.plot(lengths, [space.cost("aesa", None) / items for space in spaces], "o-", color=COLOURS[1], label="aesa")
     left.set(title="The nearest item in the Hamming cube", xlabel="bits", ylabel="share of the items evaluated")
     left.yaxis.set_major_formatter(PercentFormatter(1))
     with_ticks(left, lengths)
@@ -172,9 +167,9 @@ def main(names: list[str]) -> None:
     FOLDER.mkdir(exist_ok=True)
     plots = {plot.__name__: plot for plot in (pivots, trees, arity, balance, clusters, hamming)}
     for name in names or plots:
-        figure, pair = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
-        plots[name](*pair)
-        for axes in pair:
+        figure, row = plt.subplots(1, len(signature(plots[name]).parameters), figsize=(9, 3.5), layout="constrained")
+        plots[name](*row)
+        for axes in row:
             if axes.get_legend_handles_labels()[0]:
                 axes.legend(fontsize=8)
         figure.savefig(FOLDER / f"{name}.svg", metadata={"Date": None, "Creator": None})
