@@ -36,7 +36,9 @@ RANKS = (1, 30)  # each radius is the median distance to this neighbour
 QUERIES = 256
 # The quickest of each classic family. They are far behind already at 1,000 rows, and slow to build on more.
 CLASSIC, CLASSIC_ROWS = ("pivots-and-neighbours", "vp-tree", "list-of-clusters", "gnat"), 1000
-RIVALS = tuple(m for m in nw.METHODS if m in ("scan", "bit-slices", "pigeonhole", "box-tree", "byte-sketch", "fs-index"))
+RIVALS = tuple(
+    m for m in nw.METHODS if m in ("scan", "bit-slices", "pigeonhole", "box-tree", "byte-sketch", "fs-index")
+)
 NEAR, FAR, MOST_NEAR, PLANNING = 1.25, 2.0, 0.9, 0.2
 
 
@@ -61,7 +63,9 @@ def sample(name: str, size: int) -> tuple[Any, Any] | None:
     if name == "proteins":
         ends = np.cumsum([len(chain) - PEPTIDE + 1 for chain in data])
         last = int(np.searchsorted(ends, size))
-        return nw.fragments([*data[:last], data[last][: len(data[last]) - (ends[last] - size)]], length=PEPTIDE), queries
+        return nw.fragments(
+            [*data[:last], data[last][: len(data[last]) - (ends[last] - size)]], length=PEPTIDE
+        ), queries
     if name == "geo":
         return tuple(nw.places(lat=rows[:, 0], lon=rows[:, 1]) for rows in (data, queries))
     return (data, queries) if len(data) == size else None
@@ -75,13 +79,17 @@ def cells(data: Any, queries: Any, metric: str) -> tuple[nw.Index, dict[str, tup
             indexes[method] = nw.Index(data, metric, method=method, threads=1)
         except ValueError:  # it does not apply to this metric
             continue
-    nearest = indexes["scan"].knn(queries[:32] if isinstance(queries, list | np.ndarray) else queries, max(RANKS)).distances
+    nearest = (
+        indexes["scan"].knn(queries[:32] if isinstance(queries, list | np.ndarray) else queries, max(RANKS)).distances
+    )
     radii = [float(np.quantile(nearest[:, rank - 1], 0.5, method="lower")) for rank in RANKS]
     ratios = {}
     for k, radius in [*((k, None) for k in KS), *((None, radius) for radius in radii)]:
         for index in indexes.values():
             index.prepare(radius)
-        ask = {name: partial(i.knn, queries, k) if k else partial(i.within, queries, radius) for name, i in indexes.items()}
+        ask = {
+            name: partial(i.knn, queries, k) if k else partial(i.within, queries, radius) for name, i in indexes.items()
+        }
         times = race(ask)
         auto, best = times.pop("auto"), min(times, key=times.__getitem__)
         ratios[f"k={k}" if k else f"r{radii.index(radius) + 1}={radius:.3g}"] = auto / times[best], best
@@ -103,10 +111,16 @@ def main(names: list[str]) -> None:
             index, found = cells(*rows, SETS[name])
             ratios += [ratio for ratio, _ in found.values()]
             overheads.append(planning(rows[0], SETS[name], index.method))
-            shown = [f"{cell} {ratio:.2f}{f' ({best})' if ratio > NEAR else ''}" for cell, (ratio, best) in found.items()]
-            print(f"{name:11}{size:7,} {index.method:12} planning {overheads[-1]:+4.0%}  {'  '.join(shown)}", flush=True)
+            shown = [
+                f"{cell} {ratio:.2f}{f' ({best})' if ratio > NEAR else ''}" for cell, (ratio, best) in found.items()
+            ]
+            print(
+                f"{name:11}{size:7,} {index.method:12} planning {overheads[-1]:+4.0%}  {'  '.join(shown)}", flush=True
+            )
     near = sum(ratio <= NEAR for ratio in ratios)
-    print(f"{near} of {len(ratios)} cells within {NEAR}x, the worst {max(ratios):.2f}x; planning up to {max(overheads):.0%}")
+    print(
+        f"{near} of {len(ratios)} cells within {NEAR}x, the worst {max(ratios):.2f}x; planning up to {max(overheads):.0%}"
+    )
     sys.exit(near < MOST_NEAR * len(ratios) or max(ratios) > FAR or max(overheads) > PLANNING)
 
 

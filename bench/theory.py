@@ -16,7 +16,7 @@ import matplotlib.pyplot as plt
 import nearwise as nw
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 
 FOLDER = Path(__file__).parents[1] / "docs" / "plots"
 QUERIES = 100
@@ -32,12 +32,16 @@ class Space:
     """Uniform points of the unit cube or of the Hamming cube, and other such points as the queries."""
 
     def __init__(self, dimension: int, *, bits: bool = False, items: int = ITEMS) -> None:
-        draw, self.metric = (nw.datasets.hamming_cube, "manhattan") if bits else (nw.datasets.cube, "euclidean")
+        draw, self.metric = (nw.datasets.hamming_cube, "hamming") if bits else (nw.datasets.cube, "euclidean")
         self.data, self.queries = draw(items, dimension), draw(QUERIES, dimension, seed=1)
 
     def radius(self, share: float = RETRIEVED) -> float:
         """The radius that retrieves this share."""
-        return float(np.quantile(nw.Index(self.data, self.metric).knn(self.queries, 1000).distances, share * len(self.data) / 1000))
+        return float(
+            np.quantile(
+                nw.Index(self.data, self.metric).knn(self.queries, 1000).distances, share * len(self.data) / 1000
+            )
+        )
 
     def distances(self) -> Any:
         return nw.Index(self.data[:2000], self.metric).knn(self.queries, 2000).distances
@@ -50,7 +54,9 @@ class Space:
         found = index.knn(self.queries, 1) if radius is None else index.within(self.queries, radius)
         return float(np.mean(found.cost.evaluations))
 
-    def cost(self, method: str, radius: float | None, items: int | None = None, seeds: int = 1, **options: Any) -> float:
+    def cost(
+        self, method: str, radius: float | None, items: int | None = None, seeds: int = 1, **options: Any
+    ) -> float:
         costs = [self.ask(self.index(method, items, seed=seed, **options), radius) for seed in range(seeds)]
         return float(np.mean(costs))
 
@@ -94,7 +100,9 @@ def trees(left: Axes, right: Axes) -> None:
     for axes, dimension in ((left, 4), (right, 12)):
         space = Space(dimension, items=SIZES[-1])
         methods = ["vp-tree", "gh-tree", "bisector-tree", "gnat"]
-        runs = nw.compare(space.data, space.metric, radius=space.radius(), queries=space.queries, methods=methods, sizes=SIZES)
+        runs = nw.compare(
+            space.data, space.metric, radius=space.radius(), queries=space.queries, methods=methods, sizes=SIZES
+        )
         for method in methods:
             own = [run for run in runs if run.method == method]
             label = f"{method}: slope {own[0].exponent:.2f}, model {own[0].model_exponent:.2f}"
@@ -113,6 +121,7 @@ def sweep(axes: Axes, method: str, option: str, values: tuple[float, ...], usual
         axes.plot(values[costs.argmin()], costs.min(), "*", color=line.get_color(), markersize=13)
     axes.set(title=f"{method}, 0.01% retrieved", xlabel=option, ylabel=f"evaluations, against those at {usual}")
     axes.set_yscale("log", base=2)
+    axes.yaxis.set_major_locator(LogLocator(2, (1, 1.5)))
     axes.yaxis.set_major_formatter("{x:g}")
     with_ticks(axes, values)
 
@@ -125,7 +134,7 @@ def arity(left: Axes, middle: Axes, right: Axes) -> None:
 
 def balance(left: Axes, right: Axes) -> None:
     sweep(left, "vp-tree", "inner_share", (0.02, 0.05, 0.1, 0.25, 0.5), 0.5)
-    sweep(right, "bisector-tree", "inner_share", (0.02, 0.05, 0.1, 0.25, 0.5), 0.5)
+    sweep(right, "bisector-tree", "inner_share", (0.1, 0.2, 0.3, 0.4, 0.5), 0.5)
 
 
 def clusters(left: Axes, right: Axes) -> None:
@@ -146,7 +155,9 @@ def hamming(left: Axes, right: Axes) -> None:
     spaces = [Space(bits, bits=True, items=items) for bits in lengths]
     for method in TREES:
         shares = [space.cost(method, None) / items for space in spaces]
-        left.plot(lengths, shares, color=COLOURS[0], alpha=0.5, label=f"{len(TREES)} trees" if method == TREES[0] else None)
+        left.plot(
+            lengths, shares, color=COLOURS[0], alpha=0.5, label=f"{len(TREES)} trees" if method == TREES[0] else None
+        )
     left.plot(lengths, [space.cost("aesa", None) / items for space in spaces], "o-", color=COLOURS[1], label="aesa")
     left.set(title="The nearest item in the Hamming cube", xlabel="bits", ylabel="share of the items evaluated")
     left.yaxis.set_major_formatter(PercentFormatter(1))

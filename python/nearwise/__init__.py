@@ -11,19 +11,23 @@ from . import datasets, models
 from ._analysis import Report, analyze
 from ._compare import Comparison, Standing, compare
 from ._index import Index, Plan
-from ._items import Places, places
+from ._items import Fragments, Hex, Matrix, Places, fragments, from_hex, matrix, places, pssm
 from ._native import METHODS, METRICS, NotAMetricError, __version__
-from ._results import Cost, Hits, Neighbors
+from ._results import Cost, Hits, Neighbors, Pairs
 
 __all__ = [
     "METHODS",
     "METRICS",
     "Comparison",
     "Cost",
+    "Fragments",
+    "Hex",
     "Hits",
     "Index",
+    "Matrix",
     "Neighbors",
     "NotAMetricError",
+    "Pairs",
     "Places",
     "Plan",
     "Report",
@@ -32,6 +36,10 @@ __all__ = [
     "analyze",
     "compare",
     "datasets",
+    "fragments",
+    "from_hex",
+    "matrix",
     "models",
     "places",
+    "pssm",
 ]

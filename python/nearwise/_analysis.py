@@ -141,7 +141,11 @@ def _shown(data: Any, position: int) -> str:
     except (TypeError, LookupError):
         return f"row {position}"
     if isinstance(item, np.ndarray | np.generic):
-        return _printable(np.array2string(np.ravel(item) if item.ndim else np.array(item), max_line_width=999, precision=4, threshold=8))
+        return _printable(
+            np.array2string(
+                np.ravel(item) if item.ndim else np.array(item), max_line_width=999, precision=4, threshold=8
+            )
+        )
     return _printable(reprlib.repr(item))
 
 

@@ -8,6 +8,7 @@ mod compiled;
 mod engine;
 mod function;
 mod items;
+mod request;
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -23,5 +24,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     analysis::register(module)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Metric>()?;
+    module.add_class::<items::Windows>()?;
+    module.add_class::<items::Pssm>()?;
     module.add_class::<answer::Costs>()
 }

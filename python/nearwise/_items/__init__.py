@@ -8,19 +8,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .bits import BitsReader, Hex, from_hex
+from .peptides import Fragments, Matrix, PeptidesReader, fragments, matrix, pssm
 from .places import PlaceReader, Places, places
 from .reader import Reader, pandas_index
+from .sets import SetsReader
 from .text import TextReader
 from .vectors import VectorReader
 
-__all__ = ["READERS", "Places", "places", "read_ids"]
+__all__ = [
+    "READERS",
+    "Fragments",
+    "Hex",
+    "Matrix",
+    "Places",
+    "fragments",
+    "from_hex",
+    "matrix",
+    "places",
+    "pssm",
+    "read_ids",
+]
 
-READERS: dict[str, type[Reader]] = {"text": TextReader, "vectors": VectorReader, "places": PlaceReader}
+READERS: dict[str, type[Reader]] = {
+    "text": TextReader,
+    "vectors": VectorReader,
+    "places": PlaceReader,
+    "bits": BitsReader,
+    "sets": SetsReader,
+    "peptides": PeptidesReader,
+}
 
 
 def read_ids(ids: Any, data: Any) -> NDArray[Any] | None:
     """A private copy of the ids, which for a pandas object default to its own index."""
-    if ids is None and (ids := data.index if isinstance(data, Places) else pandas_index(data)) is None:
+    if ids is None and (ids := data.index if isinstance(data, Places | Hex) else pandas_index(data)) is None:
         return None
     if isinstance(ids, str | bytes | Mapping | Set) or not isinstance(ids, Iterable):
         raise TypeError(f"ids must be a list or a column, not {type(ids).__name__}")

@@ -9,7 +9,6 @@ use super::survey::Survey;
 use crate::error::{Error, Result, require};
 use crate::index::Found;
 use crate::search::{Kind, Method};
-use crate::store::Row;
 
 const QUERIES: usize = 200;
 const RUNS: usize = 5;
@@ -76,9 +75,9 @@ pub fn run(subject: &dyn Subject, study: &Study, lineup: &Lineup) -> Result<Vec<
     );
     Lab::open(subject, study, |lab| {
         let (asking, held) = lab.held_out(lineup.queries.unwrap_or(QUERIES));
-        let rows = &lab.rows[held..];
-        let mut sizes = Vec::from_iter(lineup.sizes.iter().map(|&size| size.min(rows.len())));
-        sizes.extend(sizes.is_empty().then_some(rows.len()));
+        let most = lab.rows.len() - held;
+        let mut sizes = Vec::from_iter(lineup.sizes.iter().map(|&size| size.min(most)));
+        sizes.extend(sizes.is_empty().then_some(most));
         sizes.sort_unstable();
         sizes.dedup();
         let largest = sizes[sizes.len() - 1];
@@ -88,11 +87,12 @@ pub fn run(subject: &dyn Subject, study: &Study, lineup: &Lineup) -> Result<Vec<
         lab.meter.set_limit((entries.len() * sizes.iter().sum::<usize>()) as u64);
         let mut truth = None;
         for &size in &sizes {
+            let slots = lab.in_order(held..held + size);
             truth = None;
             for entry in &mut entries {
-                match entry.race(lab, &rows[..size], asking, &mut truth) {
+                match entry.race(lab, &slots, asking, &mut truth) {
                     Err(Error::Usage(_)) if !entry.is_named => {}
-                    Err(Error::NotAMetric { positions, .. }) => return Err(refuted(lab, held, &positions)),
+                    Err(Error::NotAMetric { positions, .. }) => return Err(refuted(lab, &slots, &positions)),
                     outcome => outcome?,
                 }
                 lab.meter.pay(size as u64)?;
@@ -155,20 +155,20 @@ impl Lineup {
 
 impl Entry {
     /// The first to run on a sample leaves its answer and its time as the `truth`.
-    fn race(&mut self, lab: &Lab, rows: &[Row], asking: Asking, truth: &mut Option<(Found, f64)>) -> Result<()> {
-        let (index, build_seconds) = lab.build(rows, self.method.clone())?;
+    fn race(&mut self, lab: &Lab, slots: &[u32], asking: Asking, truth: &mut Option<(Found, f64)>) -> Result<()> {
+        let (index, build_seconds) = lab.build(slots, self.method.clone())?;
         let (found, query_seconds, _) = lab.time(&*index, asking, RUNS)?;
         let (right, scan_seconds) = truth.get_or_insert_with(|| (found.clone(), query_seconds));
         let structures = index.stats().structures;
         self.standings.push(Standing {
             method: self.method.name(),
             options: if self.method.kind == Kind::Auto { index.plan().method.into() } else { self.options.join(" ") },
-            items: rows.len(),
+            items: slots.len(),
             build_seconds,
             build_evaluations: structures.iter().map(|part| part.build_evaluations).sum(),
             bytes: structures.iter().map(|part| part.bytes).sum(),
             // A scan of vectors counts only what its first, rounded pass over all of them leaves.
-            evaluations: if index.plan().method == "scan" { rows.len() as f64 } else { mean_evaluations(&found) },
+            evaluations: if index.plan().method == "scan" { slots.len() as f64 } else { mean_evaluations(&found) },
             query_seconds,
             speedup: *scan_seconds / query_seconds,
             exact: found.iter().eq(right.iter()),
@@ -196,9 +196,9 @@ fn reach(lab: &Lab, asking: Asking, found: &Found) -> f64 {
 }
 
 /// A build speaks of the rows of its sample, and the user knows positions.
-fn refuted(lab: &Lab, held: usize, rows: &[usize]) -> Error {
+fn refuted(lab: &Lab, sample: &[u32], rows: &[usize]) -> Error {
     lab.meter.set_limit(u64::MAX);
-    let slots = Vec::from_iter(rows.iter().map(|row| held + row));
+    let slots = Vec::from_iter(rows.iter().map(|&row| sample[row] as usize));
     let positions = slots.iter().map(|&slot| lab.positions[slot] as usize).collect();
     match super::axioms::check(lab, slots) {
         Ok(found) => {

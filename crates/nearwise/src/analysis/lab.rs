@@ -1,6 +1,6 @@
 //! What the steps of a study share: the items and queries in a random order, the meter, and cancellation.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -134,10 +134,18 @@ impl Lab<'_> {
         distances.iter().enumerate().map(convert).collect()
     }
 
-    /// An index that is ready for the question, and the seconds that it took.
-    pub fn build(&self, rows: &[Row], method: Method) -> Result<(Box<dyn Entrant + '_>, f64)> {
+    /// These slots in the order of the data, which some spaces search faster than a random one.
+    pub fn in_order(&self, slots: Range<usize>) -> Vec<u32> {
+        let mut keyed = Vec::from_iter(slots.map(|slot| u64::from(self.rows[slot]) << 32 | slot as u64));
+        keyed.sort_unstable();
+        keyed.into_iter().map(|key| key as u32).collect()
+    }
+
+    /// An index in which `slots[i]` has position `i`, ready for the question, and the seconds that it took.
+    pub fn build(&self, slots: &[u32], method: Method) -> Result<(Box<dyn Entrant + '_>, f64)> {
         self.cx.poll()?;
-        let entrant = self.subject.build(rows, &self.builder(method), self.cx)?;
+        let rows = Vec::from_iter(slots.iter().map(|&slot| self.rows[slot as usize]));
+        let entrant = self.subject.build(&rows, &self.builder(method), self.cx)?;
         let began = Instant::now();
         entrant.prepare(&self.request(self.question))?;
         let seconds = entrant.stats().build_seconds + began.elapsed().as_secs_f64();

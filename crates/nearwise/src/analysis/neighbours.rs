@@ -6,6 +6,7 @@ use super::statistics::{mean, median, share};
 use super::study::Question;
 use super::subject::{Asking, Entrant};
 use crate::error::Result;
+use crate::index::Hit;
 use crate::search::Method;
 
 /// The neighbours from which the local dimension is estimated.
@@ -22,6 +23,8 @@ pub struct Pool<'a> {
     index: Box<dyn Entrant + 'a>,
     build_seconds: f64,
     pub size: usize,
+    /// The slot at each position.
+    slots: Vec<u32>,
     /// The most that a query can cost. A tuned structure may give up on one and leave it to the scan.
     worst: usize,
 }
@@ -45,8 +48,9 @@ impl<'a> Pool<'a> {
         let (method, passes) = if lab.is_function() { (Method::scan(), 1) } else { (Method::auto(), 2) };
         let queries = FEWEST_QUERIES.min(allowance.isqrt() / 2).min(lab.queries().len()).max(3);
         let size = lab.rows.len().min(allowance / passes / queries);
-        let (index, build_seconds) = lab.build(&lab.rows[..size], method)?;
-        Ok(Self { lab, index, build_seconds, size, worst: passes * size })
+        let slots = lab.in_order(0..size);
+        let (index, build_seconds) = lab.build(&slots, method)?;
+        Ok(Self { lab, index, build_seconds, size, slots, worst: passes * size })
     }
 
     /// Asks as many of the queries as the allowance is sure to cover.
@@ -57,6 +61,7 @@ impl<'a> Pool<'a> {
         let wanted = wanted.max(LOCAL).min(self.size);
         let asking = asking.part(0, (MOST_HITS / wanted).clamp(1, MOST_QUERIES));
         let (mut rungs, mut close) = (Vec::new(), Vec::new());
+        let slot = |hit: &Hit| self.slots[hit.position] as usize;
         while let round = asking.part(rungs.len(), allowance / self.worst)
             && round.len() > 0
         {
@@ -65,8 +70,8 @@ impl<'a> Pool<'a> {
             allowance = allowance.saturating_sub(evaluations(&found) as usize);
             for query in 0..round.len() {
                 let itself = matches!(asking, Asking::Items(_)).then_some(rungs.len());
-                close.extend(found.hits(query).take(4).map(|hit| hit.position));
-                let others = found.hits(query).filter(|hit| Some(hit.position) != itself);
+                close.extend(found.hits(query).take(4).map(|hit| slot(&hit)));
+                let others = found.hits(query).filter(|hit| Some(slot(hit)) != itself);
                 rungs.push(others.take(wanted).map(|hit| hit.distance).collect());
             }
         }
@@ -86,7 +91,7 @@ impl<'a> Pool<'a> {
         lab.meter.pay(spent)?;
         let method = self.index.plan().method;
         drop(self.index);
-        let (scan, scan_build_seconds) = lab.build(&lab.rows[..self.size], Method::scan())?;
+        let (scan, scan_build_seconds) = lab.build(&self.slots, Method::scan())?;
         let (_, scan_seconds, spent) = lab.time(&*scan, asking, runs)?;
         lab.meter.pay(spent)?;
         if method == "scan" {

@@ -249,12 +249,7 @@ fn radii(lab: &Lab, survey: &Survey, near: &Neighbours) -> (f64, f64) {
 /// Built-in items are compared as they are stored. For a function only distances can tell, so it is an estimate.
 fn duplicates(lab: &Lab, pool: &Pool, near: &Neighbours) -> Result<usize> {
     if !lab.is_function() {
-        let mut prints = lab
-            .cx
-            .map(lab.rows.chunks(1 << 12), |rows| {
-                Ok(Vec::from_iter(rows.iter().map(|&row| lab.subject.fingerprint(row))))
-            })?
-            .concat();
+        let mut prints = lab.cx.map(lab.rows.chunks(1 << 12), |rows| lab.subject.fingerprints(rows))?.concat();
         prints.sort_unstable();
         prints.dedup();
         return Ok(lab.rows.len() - prints.len());

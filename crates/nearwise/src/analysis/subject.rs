@@ -47,8 +47,8 @@ pub struct Facts {
 
 pub trait Subject: Sync {
     fn facts(&self) -> Facts;
-    /// Equal for items that are stored alike.
-    fn fingerprint(&self, row: Row) -> u64;
+    /// Hashes that are equal for items that are stored alike.
+    fn fingerprints(&self, rows: &[Row]) -> Result<Vec<u64>>;
     fn probes(&self, asking: Asking) -> Arc<dyn Probes>;
     /// An index in which `rows[i]` has position `i`.
     fn build(&self, rows: &[Row], builder: &Builder, cx: &Context) -> Result<Box<dyn Entrant + '_>>;
@@ -100,8 +100,10 @@ impl<S: Space<Queries: 'static>> Subject for Typed<S> {
         Facts { geometry: space.geometry(), axioms: space.axioms(), threads, items, given }
     }
 
-    fn fingerprint(&self, row: Row) -> u64 {
-        FixedState::default().hash_one(self.index.space().identity(row))
+    /// Of copies, as a window of a sequence is otherwise known by its place.
+    fn fingerprints(&self, rows: &[Row]) -> Result<Vec<u64>> {
+        let copies = self.index.space().gather(rows, &Context::alone())?;
+        Ok((0..rows.len() as Row).map(|row| FixedState::default().hash_one(copies.identity(row))).collect())
     }
 
     fn probes(&self, asking: Asking) -> Arc<dyn Probes> {

@@ -3,6 +3,9 @@
 //! A space supplies a [`Case`], and a method joins with one line in that space's `conforms!`.
 
 pub mod custom;
+mod fragments;
+pub mod joins;
+mod sets;
 pub mod text;
 mod vectors;
 
@@ -32,6 +35,10 @@ macro_rules! conforms {
         #[test]
         fn classic() {
             $crate::conformance::check_classic(&$cases);
+        }
+        #[test]
+        fn joins() {
+            $crate::conformance::joins::check_cases(&$cases, &[$($method),*]);
         }
         $(#[test]
         fn $name() {

@@ -16,7 +16,7 @@ use crate::kernel::edits::Edits;
 use crate::kernel::{SetBits, dispatch, low_bits, prefetch};
 use crate::search::{Collector, Context};
 use crate::store::Row;
-use crate::tuned::bit_slices::BitSlices;
+use crate::tuned::bit_slices::slicing_work;
 use crate::tuned::pigeonhole::{Bin, Pigeonhole, Shape};
 
 /// The queries that take each step together, so that their cache misses overlap.
@@ -86,17 +86,18 @@ impl Pieces {
         let swaps = matches!(text.metric.edits(), Edits::Osa | Edits::Damerau);
         let cutting = Cutting { pieces: radius + 1, gap: usize::from(swaps) };
         let shapes = lengths.0.iter().flat_map(|bucket| {
-            (0..cutting.pieces).map(|_| Shape { rows: bucket.rows(), bins: bucket.rows().len().div_ceil(ROWS_PER_BIN) })
+            let bins = bucket.rows().len().div_ceil(ROWS_PER_BIN);
+            (0..cutting.pieces).map(move |_| Shape { rows: bucket.rows(), bins })
         });
         let shapes: Vec<_> = shapes.collect();
-        let tables = Pigeonhole::build(&shapes, cx, |table, out| {
+        let tables = Pigeonhole::build(&shapes, 1, cx, |table, out| {
             let items = lengths.0[table / cutting.pieces].items(&text.symbols);
             let piece = cutting.piece(items.length, table % cutting.pieces);
-            out.extend(shapes[table].rows.clone().map(|row| {
+            let bin = |row| bin_of(&items.bytes[items.start(row) + piece.start..], piece.len(), shapes[table].bins);
+            out.fill(bin, |row, payload| {
                 let item = &items.bytes[items.start(row)..];
-                let rest = set_of(&item[..piece.start]) | set_of(&item[piece.end..items.length]);
-                (bin_of(&item[piece.start..], piece.len(), shapes[table].bins), rest)
-            }));
+                payload[0] = set_of(&item[..piece.start]) | set_of(&item[piece.end..items.length]);
+            })
         })?;
         Ok(Self { cutting, tables })
     }
@@ -131,7 +132,9 @@ impl Pieces {
                 let (candidates, out) = (&scratch.candidates[start..end], &mut out[seeker.slot]);
                 for alike in candidates.chunk_by(|a, b| a.0 == b.0) {
                     scratch.rows.clear();
-                    scratch.rows.extend(alike.iter().map(|candidate| candidate.1 as Row));
+                    scratch
+                        .rows
+                        .extend(alike.iter().map(|candidate| candidate.1 as Row).filter(|&row| row >= out.first_row()));
                     scratch.rows.sort_unstable();
                     scratch.rows.dedup();
                     let items = lengths.0[alike[0].0 as usize].items(verifier.items);
@@ -173,12 +176,12 @@ impl Pieces {
                 (before, after) = (before | bit_of(query[i]), after | bit_of(query[m - 1 - i]));
                 (sets[i + 1].0, sets[m - 1 - i].1) = (before, after);
             }
-            for at in lengths.near(m, self.radius()) {
-                let n = lengths.0[at].length();
+            for at in lengths.near(m, self.radius(), out[seeker.slot].first_row()) {
+                let (n, rows) = (lengths.0[at].length(), lengths.0[at].rows());
                 let Some(cutoff) = verifier.metric.cutoff(out[seeker.slot].reach(), m, n) else { continue };
                 let edits = cutoff.min(self.radius());
                 let (gained, lost) = ((edits - m.saturating_sub(n)) as u8, (edits - n.saturating_sub(m)) as u8);
-                sweep_work += 300 + BitSlices::work(lengths.0[at].rows().len(), m);
+                sweep_work += 300 + slicing_work((rows.end - rows.start.max(out[seeker.slot].first_row())) as usize, m);
                 for i in 0..=edits {
                     let (piece, table) = (self.cutting.piece(n, i), at * self.cutting.pieces + i);
                     let (left, right) = if shifts { (i, edits - i) } else { (0, 0) };
@@ -282,7 +285,7 @@ fn set_of(symbols: &[u8]) -> u32 {
 
 /// The bin of the first `length` bytes of `padded`. The hash is fixed, so that tables can be saved.
 #[inline(always)]
-fn bin_of(padded: &[u8], length: usize, bins: usize) -> u32 {
+pub fn bin_of(padded: &[u8], length: usize, bins: usize) -> u32 {
     let word = |at: usize| u64::from_le_bytes(*padded[at..].first_chunk().expect("strings are padded"));
     let mix = |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let whole = (0..length / 8).fold(0, |hash, at| mix(hash, word(8 * at)));

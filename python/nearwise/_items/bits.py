@@ -1,0 +1,194 @@
+"""Bit strings."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sized
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._requests import optional_whole
+from .numbers import floats
+from .reader import Flaws, Reader, as_list, check_ordered, is_missing, pandas_index
+
+# Hex strings and their bits; or an array, whether it has a bit in each cell, and its flaws.
+Codes: TypeAlias = tuple[Any, int | None, Flaws]
+BYTES = bytes, bytearray, memoryview
+TEXT = 'a str holds no bits; read hex digits with nearwise.from_hex, or compare letters by "mismatches"'
+FLOAT = "a float cannot hold every 64-bit code; read the column as integers, or as text for nearwise.from_hex"
+
+
+class Hex:
+    """Bit strings in hex digits, as `nearwise.from_hex` makes them. A position or a slice picks some."""
+
+    __slots__ = ("_lone", "bits", "index", "strings")
+
+    def __init__(self, strings: Any, bits: int | None) -> None:
+        self._lone, self.bits, self.index = isinstance(strings, str), bits, pandas_index(strings)
+        self.strings = [strings] if self._lone else list(as_list(strings, "hex strings"))
+
+    def __len__(self) -> int:
+        return len(self.strings)
+
+    def __getitem__(self, rows: int | slice) -> Hex:
+        part = Hex(self.strings[rows], self.bits)
+        part.index = self.index[rows] if self.index is not None and isinstance(rows, slice) else None
+        return part
+
+    def __repr__(self) -> str:
+        return f"<nearwise.Hex of {len(self):,} rows>"
+
+
+def from_hex(strings: Any, bits: int | None = None) -> Hex:
+    """Bit strings for "hamming" and "tanimoto", from one string of hex digits or a column of them.
+
+    Args:
+        strings: In either case, with or without "0x".
+        bits: The width, if leading zeros may have been dropped. Without it, all strings must be of one length.
+    """
+    return Hex(strings, optional_whole("bits", bits))
+
+
+class BitsReader(Reader):
+    # The type of the items, if each is one integer, and their columns, if they came as a table.
+    integers: np.dtype[Any] | None = None
+    columns: int | None = None
+
+    def data(self, given: Any) -> Codes:
+        if isinstance(given, Hex):
+            return given.strings, given.bits, []
+        rows = _rows(given)
+        if isinstance(rows, tuple):
+            self.integers = rows[0].dtype if rows[0].ndim == 1 else None
+            return rows
+        if rows.ndim == 2:
+            self.columns = rows.shape[1]
+            return _table(rows, [])
+        self.integers = rows.dtype
+        return _integers(rows, rows.dtype)
+
+    def queries(self, given: Any) -> tuple[Codes, bool]:
+        if isinstance(given, Hex):
+            return (given.strings, given.bits, []), given._lone
+        if isinstance(given, (*BYTES, Integral, float, np.floating)):
+            return self._batch(_rows([given])), True
+        rows = _rows(given)
+        if isinstance(rows, tuple) and rows[0].ndim == 1 and self._is_row(np.asarray(given)):
+            rows = _rows([given])
+            return self._batch(rows), True
+        if isinstance(rows, np.ndarray) and self._is_row(rows):
+            return _table(rows[None], []), True
+        return self._batch(rows), False
+
+    def _is_row(self, values: NDArray[Any]) -> bool:
+        """Whether one column is a lone query, and not a batch of integers."""
+        if values.ndim != 1 or not len(values):
+            return False
+        if self.integers is not None:
+            return values.dtype.kind == "b"
+        if self.columns is not None:
+            return len(values) == self.columns or values.dtype.kind != "u" or values.itemsize == 1
+        return values.dtype.kind == "b" or values.itemsize == 1
+
+    def _batch(self, rows: NDArray[Any] | Codes) -> Codes:
+        codes = rows if isinstance(rows, tuple) else _table(rows, []) if rows.ndim == 2 else _integers(rows, rows.dtype)
+        if codes[0].ndim == 1 and self.integers is not None and self.integers.kind == "i":
+            # As among the items, -1 has only the bits of their type.
+            signed = codes[0].view(np.int64)
+            is_narrow = (np.iinfo(self.integers).min <= signed) & (signed < 0)
+            return np.where(is_narrow, _integers(signed, self.integers)[0], codes[0]), None, codes[2]
+        return codes
+
+
+def _rows(given: Any) -> NDArray[Any] | Codes:
+    """A numeric array of one or two dimensions, or the codes of what had to be read row by row."""
+    if isinstance(given, str):
+        raise TypeError(TEXT)
+    if hasattr(given, "toarray"):
+        return _sparse(given.tocsr())
+    check_ordered(given, "bit strings")
+    if np.ma.is_masked(given):
+        return _objects(given.tolist())
+    if len(getattr(given, "shape", ())) == 2 or isinstance(given, np.ndarray):
+        array = np.asarray(given)
+        if array.dtype.kind == "S":
+            array = np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize)
+        if array.ndim not in (1, 2):
+            raise ValueError(f"expected a row of bits or one integer for each item, not shape {array.shape}")
+        return array if array.dtype.kind in "biuf" else _objects(array.tolist())
+    if hasattr(given, "__array__") and (array := np.asarray(given)).dtype.kind in "biu":
+        return array
+    return _objects(as_list(given, "bit strings"))
+
+
+def _objects(rows: list[Any]) -> NDArray[Any] | Codes:
+    first = next((row for row in rows if not is_missing(row)), 0)
+    if isinstance(first, str):
+        raise TypeError(TEXT)
+    if isinstance(first, BYTES):
+        return _bytes(rows)
+    if not isinstance(first, Sized):
+        return _python_integers(rows)
+    try:
+        table = np.array(rows)
+    except ValueError:
+        table = np.array(None)
+    if table.ndim == 2 and table.dtype.kind in "biuf":
+        return table
+    cells, flaws = floats([row if is_missing(row) or not hasattr(row, "tolist") else row.tolist() for row in rows])
+    return _table(cells.astype(np.int64) if np.all(cells == np.trunc(cells)) else cells, flaws)
+
+
+def _bytes(rows: list[Any]) -> Codes:
+    width = Counter(len(row) for row in rows if isinstance(row, BYTES)).most_common(1)[0][0]
+    flaws: Flaws = []
+    for at, row in enumerate(rows := list(rows)):
+        if not isinstance(row, BYTES) or len(row) != width:
+            found = f"{len(row)} bytes" if isinstance(row, BYTES) else type(row).__name__
+            flaws.append((at, None, None if is_missing(row) else f"{found}, where rows have {width} bytes"))
+            rows[at] = bytes(width)
+    return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), width), False, flaws
+
+
+def _python_integers(rows: list[Any]) -> Codes:
+    """NumPy would make floats of a list that holds both -1 and 2**63."""
+    flaws: Flaws = []
+    for at, row in enumerate(rows):
+        if (type(row) is not int and not isinstance(row, Integral)) or not -(2**63) <= row < 2**64:
+            cause = f"{row!r:.40} is no 64-bit integer; give wider codes as bytes or by nearwise.from_hex"
+            flaws.append((at, None, None if is_missing(row) else FLOAT if isinstance(row, float) else cause))
+    flawed = {at for at, _, _ in flaws}
+    codes = (0 if at in flawed else int(row) % 2**64 for at, row in enumerate(rows))
+    return np.fromiter(codes, np.uint64, len(rows)), None, flaws
+
+
+def _integers(column: NDArray[Any], like: np.dtype[Any]) -> Codes:
+    if column.dtype.kind == "f" and len(column):
+        raise ValueError(f"row 0: {FLOAT}")
+    return np.ascontiguousarray(column.astype(f"u{like.itemsize}", copy=False), np.uint64), None, []
+
+
+def _table(table: NDArray[Any], flaws: Flaws) -> Codes:
+    kind, size = table.dtype.kind, table.itemsize
+    if kind == "u" and size > 1:
+        table = np.ascontiguousarray(table, f">u{size}").view(np.uint8)
+    elif kind in "if" and size > 1 and table.size:
+        is_bad = (table != 0) & (table != 1) if kind == "f" else (table < 0) | (table > 255)
+        cause = "{} is not 0 or 1" if kind == "f" else "{} is neither a bit nor a byte; view words as unsigned"
+        for row in np.flatnonzero(is_bad.any(axis=1)).tolist():
+            column = int(is_bad[row].argmax())
+            flaws.append((row, column, cause.format(table[row, column])))
+        table = np.where(is_bad, 0, table) if flaws else table
+    return np.ascontiguousarray(table.view(np.uint8) if kind == "b" else table, np.uint8), kind in "bf", flaws
+
+
+def _sparse(matrix: Any) -> Codes:
+    (rows, columns), values = matrix.nonzero(), matrix.data
+    if np.any((values != 0) & (values != 1)):
+        raise ValueError("a sparse array of bits must hold only 0 and 1")
+    packed = np.zeros((matrix.shape[0], (matrix.shape[1] + 7) // 8), np.uint8)
+    np.bitwise_or.at(packed, (rows, columns // 8), (128 >> columns % 8).astype(np.uint8))
+    return packed, False, []
