@@ -32,7 +32,7 @@ SETS = {
 }
 SIZES = (100, 1000, 10_000, 50_000)
 KS = (1, 10, 100)
-RANKS = (1, 30)  # each radius is the median distance to this neighbour
+RANKS = (1, 30)  # the radii are the median distances to these neighbours, and a third of the first
 QUERIES = 256
 # The quickest of each classic family. They are far behind already at 1,000 rows, and slow to build on more.
 CLASSIC, CLASSIC_ROWS = ("pivots-and-neighbours", "vp-tree", "list-of-clusters", "gnat"), 1000
@@ -51,7 +51,7 @@ def seconds(call: Callable[[], object]) -> float:
 def race(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
     """The best time of each, taking turns so that noise falls on all alike. One that is far behind drops out."""
     best = {name: seconds(call) for name, call in calls.items()}
-    for _ in range(int(np.clip(0.02 / min(best.values()), 2, 15))):
+    for _ in range(int(np.clip(0.03 / min(best.values()), 3, 15))):
         for name in [name for name in best if name == "auto" or best[name] < 2 * min(best.values())]:
             best[name] = min(best[name], seconds(calls[name]))
     return best
@@ -71,7 +71,7 @@ def sample(name: str, size: int) -> tuple[Any, Any] | None:
     return (data, queries) if len(data) == size else None
 
 
-def cells(data: Any, queries: Any, metric: str) -> tuple[nw.Index, dict[str, tuple[float, str]]]:
+def cells(data: Any, queries: Any, metric: str) -> tuple[nw.Index, list[tuple[str, float, str]]]:
     """For each question, auto's time against the best, and whose that is."""
     indexes = {"auto": nw.Index(data, metric, threads=1)}
     for method in RIVALS + CLASSIC * (len(indexes["auto"]) <= CLASSIC_ROWS):
@@ -79,11 +79,10 @@ def cells(data: Any, queries: Any, metric: str) -> tuple[nw.Index, dict[str, tup
             indexes[method] = nw.Index(data, metric, method=method, threads=1)
         except ValueError:  # it does not apply to this metric
             continue
-    nearest = (
-        indexes["scan"].knn(queries[:32] if isinstance(queries, list | np.ndarray) else queries, max(RANKS)).distances
-    )
+    nearest = indexes["auto"].knn(queries, max(RANKS)).distances
     radii = [float(np.quantile(nearest[:, rank - 1], 0.5, method="lower")) for rank in RANKS]
-    ratios = {}
+    radii.insert(0, radii[0] // 3 if nearest.dtype.kind == "i" else radii[0] / 3)
+    ratios = []
     for k, radius in [*((k, None) for k in KS), *((None, radius) for radius in radii)]:
         for index in indexes.values():
             index.prepare(radius)
@@ -92,13 +91,19 @@ def cells(data: Any, queries: Any, metric: str) -> tuple[nw.Index, dict[str, tup
         }
         times = race(ask)
         auto, best = times.pop("auto"), min(times, key=times.__getitem__)
-        ratios[f"k={k}" if k else f"r{radii.index(radius) + 1}={radius:.3g}"] = auto / times[best], best
+        ratios.append((f"k={k}" if k else f"r={radius:.3g}", auto / times[best], best))
     return indexes["auto"], ratios
 
 
 def planning(data: Any, metric: str, method: str) -> float:
     """What `auto` adds to the time of building its choice."""
-    times = race({m: lambda m=m: nw.Index(data, metric, method=m, threads=1).prepare() for m in ("auto", method)})
+
+    def build(asked: str) -> None:
+        index = nw.Index(data, metric, method=asked, threads=1)
+        if method == "byte-sketch":  # which auto leaves until queries come
+            index.prepare()
+
+    times = race({asked: partial(build, asked) for asked in ("auto", method)})
     return times["auto"] / times[method] - 1
 
 
@@ -109,11 +114,9 @@ def main(names: list[str]) -> None:
             if (rows := sample(name, size)) is None:
                 continue
             index, found = cells(*rows, SETS[name])
-            ratios += [ratio for ratio, _ in found.values()]
+            ratios += [ratio for _, ratio, _ in found]
             overheads.append(planning(rows[0], SETS[name], index.method))
-            shown = [
-                f"{cell} {ratio:.2f}{f' ({best})' if ratio > NEAR else ''}" for cell, (ratio, best) in found.items()
-            ]
+            shown = [f"{cell} {ratio:.2f}{f' ({best})' if ratio > NEAR else ''}" for cell, ratio, best in found]
             print(
                 f"{name:11}{size:7,} {index.method:12} planning {overheads[-1]:+4.0%}  {'  '.join(shown)}", flush=True
             )
