@@ -7,6 +7,9 @@
 ([1, 2], [1, 0])
 """
 
+from . import datasets, models
+from ._analysis import Report, analyze
+from ._compare import Comparison, Standing, compare
 from ._index import Index, Plan
 from ._items import Fragments, Hex, Matrix, Places, fragments, from_hex, matrix, places, pssm
 from ._native import METHODS, METRICS, NotAMetricError, __version__
@@ -15,6 +18,7 @@ from ._results import Cost, Hits, Neighbors, Pairs
 __all__ = [
     "METHODS",
     "METRICS",
+    "Comparison",
     "Cost",
     "Fragments",
     "Hex",
@@ -26,10 +30,16 @@ __all__ = [
     "Pairs",
     "Places",
     "Plan",
+    "Report",
+    "Standing",
     "__version__",
+    "analyze",
+    "compare",
+    "datasets",
     "fragments",
     "from_hex",
     "matrix",
+    "models",
     "places",
     "pssm",
 ]
