@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ._items.functions import Function
 from ._requests import Request
+from ._study import Setup
 
 __all__ = [
     "METHODS",
@@ -17,7 +18,13 @@ __all__ = [
     "Pssm",
     "Windows",
     "__version__",
+    "analyze",
+    "compare",
+    "cube",
+    "hamming_cube",
     "kilometres",
+    "model",
+    "sphere",
 ]
 
 _Integers: TypeAlias = NDArray[np.int64]
@@ -30,6 +37,21 @@ METHODS: tuple[str, ...]
 METRICS: tuple[str, ...]
 
 def kilometres(length: str) -> float: ...
+def analyze(
+    setup: Setup, budget: int | None, name: str | None, show: Callable[[int], str], progress: _Progress
+) -> tuple[str, str, str, str]: ...
+def compare(
+    setup: Setup,
+    methods: list[str],
+    sweeps: list[tuple[str, list[str]]],
+    sizes: list[int],
+    sample: int | None,
+    progress: _Progress,
+) -> list[tuple[Any, ...]]: ...
+def model(name: str, inputs: list[tuple[str, NDArray[np.float64]]]) -> dict[str, Any]: ...
+def cube(n: int, dimension: int, seed: int) -> NDArray[np.float64]: ...
+def sphere(n: int, dimension: int, seed: int) -> NDArray[np.float64]: ...
+def hamming_cube(n: int, dimension: int, seed: int) -> NDArray[np.bool_]: ...
 
 class NotAMetricError(ValueError):
     positions: list[int]

@@ -1,8 +1,9 @@
 //! The one place where classic indexes meet a space.
 
+use super::Distances;
 use super::visit::{Classic, Stop, Stored, Visit};
 use crate::error::Result;
-use crate::search::{Axioms, Collector, Context, Decisions, Geometry, Probe, Searcher, Space, Structure};
+use crate::search::{Axioms, Collector, Context, Decisions, Geometry, Method, Probe, Searcher, Space, Structure};
 use crate::store::Row;
 
 /// A space without its type.
@@ -35,6 +36,15 @@ pub struct Adapter {
 }
 
 impl Adapter {
+    pub fn new(index: Box<dyn Classic>, method: &Method, distances: &Distances) -> Self {
+        let (name, build_evaluations) = (method.name().into(), distances.evaluations());
+        Self {
+            structure: Structure { name, build_evaluations, ..index.structure() },
+            index,
+            stored: distances.stored(),
+        }
+    }
+
     fn answer(&self, probe: &mut dyn Probe, out: &mut Collector, cx: &Context) -> Result<()> {
         match self.index.search(&mut Visit::new(probe, out, self.stored, cx)) {
             Ok(()) | Err(Stop::BudgetSpent) => cx.poll(),

@@ -7,6 +7,7 @@ mod clusters;
 mod costly;
 mod decision;
 mod distances;
+mod dormant;
 mod hyperplanes;
 mod pivots;
 mod rings;
@@ -20,6 +21,7 @@ use adapter::Adapter;
 use audit::{add_witnesses, check_claim};
 use clusters::{antipole_tree, bisector_tree, list_of_clusters, m_tree};
 use distances::Distances;
+use dormant::Dormant;
 use hyperplanes::{gh_tree, gnat, sa_tree, voronoi_tree};
 use pivots::aesa::Aesa;
 use pivots::neighbours::{NEIGHBOURS, Neighbours, PIVOTS};
@@ -31,37 +33,42 @@ use tree::Tree;
 use visit::Classic;
 
 use crate::error::{Result, require};
-use crate::search::{Context, Kind, Method, Plan, Searcher, Space, Structure, Trust, Tuned, Wish};
+use crate::search::{Context, Kind, Method, Plan, Searcher, Space, Trust, Tuned, Wish};
 
 /// Builds the method asked for: a classic index here, anything else by the space itself.
 pub fn build<S: Space>(space: S, wish: &Wish, cx: &Context) -> Result<Tuned<S>> {
-    let Some((adapter, plan)) = plan(&Distances::new(&space, wish.seed, cx), wish)? else {
+    let Some((choice, plan)) = plan(&Distances::new(&space, wish.seed, cx), wish)? else {
         return space.tune(wish, cx);
     };
-    let searcher = adapter.map_or(Box::new(Scan) as Box<dyn Searcher<S>>, |adapter| Box::new(adapter));
+    let searcher: Box<dyn Searcher<S>> = match choice {
+        Choice::Scan => Box::new(Scan),
+        Choice::Dormant(useful) => Box::new(Dormant::new(useful, wish)),
+        Choice::Index(adapter) => Box::new(adapter),
+    };
     Ok(Tuned { space, order: None, searcher, plan })
 }
 
-/// `None` leaves the build to the space, and no adapter means a scan.
-fn plan(distances: &Distances, wish: &Wish) -> Result<Option<(Option<Adapter>, Plan)>> {
+enum Choice {
+    Scan,
+    /// A scan, until queries come whose reach is below this.
+    Dormant(f64),
+    Index(Adapter),
+}
+
+/// `None` leaves the build to the space.
+fn plan(distances: &Distances, wish: &Wish) -> Result<Option<(Choice, Plan)>> {
     let (method, trust) = (&wish.method, distances.axioms.trust);
     let may_split = method.kind == Kind::DecisionTree || distances.space.own_decisions().is_none();
     require!(may_split, "split does not apply to method {}", method.name());
-    let (index, mut plan) = if method.kind == Kind::Auto && trust != Trust::Proved {
-        costly::choose(distances, wish)?
-    } else if let Some(recipe) = recipe(method.kind) {
-        require!(trust != Trust::None, "method {} must assume a metric or a quasimetric", method.name());
-        (Some(recipe.build(distances, method)?), Plan::as_asked(method))
-    } else {
-        return Ok(None);
-    };
-    let adapter = index.map(|index| {
-        let (name, build_evaluations) = (plan.method.into(), distances.evaluations());
-        let structure = Structure { name, build_evaluations, ..index.structure() };
-        plan.measurements.extend(structure.worst_case.map(|worst| ("worst_case_evaluations", worst as f64)));
-        Adapter { index, stored: distances.stored(), structure }
-    });
-    Ok(Some((adapter, plan)))
+    if method.kind == Kind::Auto && trust != Trust::Proved {
+        return costly::choose(distances, wish).map(Some);
+    }
+    let Some(recipe) = recipe(method.kind) else { return Ok(None) };
+    require!(trust != Trust::None, "method {} must assume a metric or a quasimetric", method.name());
+    let (adapter, mut plan) =
+        (Adapter::new(recipe.build(distances, method)?, method, distances), Plan::as_asked(method));
+    plan.measurements.extend(adapter.structure.worst_case.map(|worst| ("worst_case_evaluations", worst as f64)));
+    Ok(Some((Choice::Index(adapter), plan)))
 }
 
 enum Recipe {

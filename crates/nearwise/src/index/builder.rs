@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use fearless_simd::Level;
 
-use super::{Built, Index, duplicates};
+use super::{Built, Index, duplicates, planner};
 use crate::error::{Error, Invalid, Result, require, sound_rows};
 use crate::kernel::chosen_level;
 use crate::search::{Context, Lazy, Method, Positions, Space, Tuned, Watcher, Wish, all_cores};
@@ -115,7 +115,7 @@ impl<'a> Builder<'a> {
             space = space.gather(&firsts, &cx)?;
         }
 
-        let Tuned { space, order, searcher, plan } = crate::classic::build(space, &self.wish, &cx)?;
+        let Tuned { space, order, searcher, plan } = planner::build(space, &self.wish, &cx)?;
         let positions = order.map(|order| positions.reordered(order)).unwrap_or(positions);
         let (rows, pace, build_seconds) = (Lazy::default(), u64::MAX.into(), began.elapsed().as_secs_f64());
         Ok(Index(Arc::new(Built {

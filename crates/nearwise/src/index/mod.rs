@@ -7,6 +7,7 @@ mod duplicates;
 mod found;
 mod gathering;
 mod nearest;
+mod planner;
 mod queries;
 mod request;
 

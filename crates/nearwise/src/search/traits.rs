@@ -1,6 +1,6 @@
 //! The three traits that hold the library together: a space, a prepared query and a built structure.
 
-use super::{Axioms, Collector, Context, Decisions, Method, Similarity};
+use super::{Axioms, Collector, Context, Decisions, Menu, Method, Similarity};
 use crate::error::{Flaw, Result};
 use crate::store::Row;
 
@@ -57,7 +57,13 @@ pub trait Space: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn probe<'a>(&'a self, queries: &'a Self::Queries, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a>;
 
-    /// Builds `auto`, `scan` or one of the tuned structures.
+    /// What `auto` may choose from, if about so many queries will come.
+    #[doc(hidden)]
+    fn menu(&self, _queries: Option<usize>) -> Menu {
+        Menu::default()
+    }
+
+    /// Builds `scan` or one of the tuned structures; under `auto`, the offer that adapts.
     #[doc(hidden)]
     fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>>;
 }

@@ -24,7 +24,7 @@ pub use substitution::Substitution;
 use zerocopy::IntoBytes;
 
 use crate::error::{Flaw, Result, merged_flaws};
-use crate::search::{Axioms, Batch, Context, Geometry, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Batch, Context, Geometry, Menu, Probe, Space, Tuned, Wish};
 use crate::spaces::text::Strings;
 use crate::store::Row;
 
@@ -115,7 +115,9 @@ impl Space for Fragments {
     }
 
     fn gather(&self, rows: &[Row], _: &Context) -> Result<Self> {
-        Ok(Self { items: self.items.copied(rows)?, ..self.clone() })
+        // Windows that still cover their text go on sharing it.
+        let is_dense = self.items.windows.is_some() && 2 * rows.len() > self.items.len() && rows.is_sorted();
+        Ok(Self { items: if is_dense { self.items.chosen(rows) } else { self.items.copied(rows)? }, ..self.clone() })
     }
 
     fn as_queries(&self, rows: &[Row]) -> Queries {
@@ -130,6 +132,10 @@ impl Space for Fragments {
 
     fn probe<'a>(&'a self, queries: &'a Queries, query: usize, _: &'a Context) -> Box<dyn Probe + 'a> {
         Box::new(FragmentProbe::new(self, queries.profile(query, &self.matrix)))
+    }
+
+    fn menu(&self, _: Option<usize>) -> Menu {
+        searcher::menu(self)
     }
 
     fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>> {

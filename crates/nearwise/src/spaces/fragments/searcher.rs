@@ -6,21 +6,24 @@ use super::profile::{Bounds, Queries};
 use super::tables::{Scratch, Seeker, Tables};
 use super::{Fragments, keys, scan};
 use crate::error::Result;
-use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Space, Structure, Tuned, Wish};
+use crate::search::{
+    Collector, Context, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
+};
 use crate::store::{Row, group_by_key};
 
 /// No more residues than this are scanned faster than any table is consulted.
 const TINY: usize = 1 << 14;
 /// About as many queries as repay the tables.
 const FEW_QUERIES: usize = 200;
+/// Tables may take as long as the scan that they could spare, once that takes so many cycles.
+const AMPLE: u64 = 300_000;
 /// Roughly the cycles of a build, for each row.
 const ROW_PRICE: u64 = 100;
 
 pub fn tune(mut space: Fragments, wish: &Wish, cx: &Context) -> Result<Tuned<Fragments>> {
     let kind = wish.method.kind;
     let plan = match kind {
-        Kind::Auto => choose(&space),
-        Kind::Scan | Kind::Pigeonhole | Kind::FsIndex => Plan::as_asked(&wish.method),
+        Kind::Auto | Kind::Scan | Kind::Pigeonhole | Kind::FsIndex => Plan::as_asked(&wish.method),
         _ => return Err(wish.method.unsuited(space.geometry().metric)),
     };
     let (lengths, mut order) = (space.items.lengths.clone(), None);
@@ -40,7 +43,7 @@ pub fn tune(mut space: Fragments, wish: &Wish, cx: &Context) -> Result<Tuned<Fra
         let length = length.into();
         groups.push(Group { length, rows, scan_work: scan::work(text as usize + 1, length), tables: Lazy::default() });
     }
-    let searcher = FragmentSearcher { kind: if plan.method == "scan" { Kind::Scan } else { kind }, groups };
+    let searcher = FragmentSearcher { kind, groups };
     let is_sure_to_pay =
         searcher.groups.len() == 1 && wish.expected_queries.is_none_or(|queries| queries >= FEW_QUERIES);
     if kind != Kind::Auto || is_sure_to_pay {
@@ -49,16 +52,19 @@ pub fn tune(mut space: Fragments, wish: &Wish, cx: &Context) -> Result<Tuned<Fra
     Ok(Tuned { space, order, searcher: Box::new(searcher), plan })
 }
 
-fn choose(space: &Fragments) -> Plan {
-    let rows = space.rows();
-    let (method, reason) = if space.items.text.len() <= TINY {
-        ("scan", format!("{rows} peptides are too few for an index to help"))
-    } else {
-        let reason = "the least costs of two or three pieces rule out most peptides; a length gets its tables once \
-                      they would pay, and a query that they cannot narrow is scanned";
-        ("pigeonhole", reason.into())
-    };
-    Plan { method, reason, measurements: vec![("rows", rows as f64)] }
+pub fn menu(space: &Fragments) -> Menu {
+    let (residues, length) = (space.items.text.len(), space.items.lengths.first().map_or(0, |&length| length.into()));
+    let mut offers = vec![Offer::scan(scan::work(residues, length) as f64)];
+    if residues > TINY {
+        let merit = "the least costs of two or three pieces rule out most peptides; a length gets its tables once they \
+                     would pay, and a query that they cannot narrow is scanned";
+        offers.push(Offer::adapting(
+            Method::pigeonhole(),
+            merit,
+            offers[0].work.min(AMPLE as f64).midpoint(offers[0].work / 4.0),
+        ));
+    }
+    Menu { facts: vec![("residues", residues as f64)], offers }
 }
 
 /// The rows of one length.
@@ -98,7 +104,9 @@ impl FragmentSearcher {
         let (mut left, scratch) = (Vec::new(), &mut Scratch::default());
         for &(slot, seeker) in seekers {
             let has_room = |spent, limit| {
-                let share = if group.suits(seeker.bounds, limit) { 1 } else { 16 };
+                // Among few rows, neighbours are far and tables seldom finish.
+                let share =
+                    if group.suits(seeker.bounds, limit) { (AMPLE / group.scan_work.max(1)).clamp(1, 16) } else { 16 };
                 self.kind != Kind::Auto || spent <= group.scan_work / share
             };
             let search = |tables: &Tables| tables.search(seeker, has_room, scratch, &mut out[slot], cx);

@@ -18,7 +18,7 @@ pub use tokens::{TokenSets, Tokens};
 
 use crate::error::{Flaw, Result};
 use crate::kernel::dispatch;
-use crate::search::{Batch, Collector, Context, Evaluation, Geometry, Probe, Space, Tuned, Wish};
+use crate::search::{Batch, Collector, Context, Evaluation, Geometry, Menu, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 use crate::tuned::bit_slices::Page;
 
@@ -116,6 +116,10 @@ impl<M: Members> Space for SetSpace<M> {
 
     fn probe<'a>(&'a self, queries: &'a M, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a> {
         Box::new(SetProbe::new(self, queries, query as Row, cx.level))
+    }
+
+    fn menu(&self, _: Option<usize>) -> Menu {
+        searcher::menu(self)
     }
 
     fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>> {

@@ -5,20 +5,21 @@ use super::sweep::{Columns, Runs, Seeker, Sweep};
 use super::{Members, SetMetric, SetProbe, SetSpace};
 use crate::classic::Scan;
 use crate::error::{Result, require};
-use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Space, Structure, Tuned, Wish};
+use crate::search::{
+    Collector, Context, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
+};
 use crate::store::Row;
 use crate::tuned::bit_slices::MAX_COLUMNS;
 
 /// No more rows than this are scanned faster than any structure is consulted.
 const TINY: usize = 64;
 /// About as many queries as repay sorting the rows and building the bit slices.
-const FEW_QUERIES: usize = 8;
+const FEW_QUERIES: f64 = 7.0;
 
 pub fn tune<M: Members>(space: SetSpace<M>, wish: &Wish, cx: &Context) -> Result<Tuned<SetSpace<M>>> {
     let (kind, is_hamming) = (wish.method.kind, space.metric == SetMetric::Hamming);
     let plan = match kind {
-        Kind::Auto => choose(&space, wish),
-        Kind::Scan | Kind::BitSlices => Plan::as_asked(&wish.method),
+        Kind::Auto | Kind::Scan | Kind::BitSlices => Plan::as_asked(&wish.method),
         Kind::Pigeonhole if is_hamming => Plan::as_asked(&wish.method),
         _ => return Err(wish.method.unsuited(space.geometry().metric)),
     };
@@ -38,17 +39,28 @@ pub fn tune<M: Members>(space: SetSpace<M>, wish: &Wish, cx: &Context) -> Result
     Ok(Tuned { space, order: Some(order), searcher: Box::new(searcher), plan })
 }
 
-fn choose<M: Members>(space: &SetSpace<M>, wish: &Wish) -> Plan {
+pub fn menu<M: Members>(space: &SetSpace<M>) -> Menu {
     let (rows, features) = (space.rows(), space.members.features());
-    let slices = "sizes and the members lacking rule out sets at any radius";
-    let (method, reason) = match wish.expected_queries {
-        _ if rows <= TINY => ("scan", format!("{rows} distinct sets are too few for an index to help")),
-        _ if !Columns::can_hold(&space.members) => ("scan", format!("bit slices take up to {MAX_COLUMNS} bits")),
-        Some(queries @ ..FEW_QUERIES) => ("scan", format!("{queries} queries would not repay an index")),
-        _ if space.metric != SetMetric::Hamming => ("bit-slices", slices.into()),
-        _ => ("bit-slices", format!("{slices}; small radii get pigeonhole tables once that would have paid")),
+    let some = || (0..rows as Row).step_by(rows / TINY + 1);
+    let size = some().map(|row| f64::from(space.members.size(row))).sum::<f64>() / some().len().max(1) as f64;
+    let scan = Offer::scan(rows as f64 * (space.members.row_work() + 4) as f64);
+    let merit = if space.metric == SetMetric::Hamming {
+        "sizes and the members lacking rule out sets at any radius; small radii get pigeonhole tables once that would \
+         have paid"
+    } else {
+        "sizes and the members lacking rule out sets at any radius"
     };
-    Plan { method, reason, measurements: vec![("rows", rows as f64), ("features", features as f64)] }
+    // A query lists its own columns, however few the rows.
+    let work = 30.0 * size + features as f64 + rows as f64 * (2.0 * size.min(64.0) + 40.0) / 1024.0;
+    let slices = Offer { price: FEW_QUERIES * scan.work, ..Offer::adapting(Method::bit_slices(), merit, work) };
+    let offers = match rows {
+        _ if !Columns::can_hold(&space.members) => {
+            vec![Offer { merit: "the codes are too long for bit slices", ..scan }]
+        }
+        ..=TINY => vec![scan],
+        _ => vec![scan, slices],
+    };
+    Menu { facts: vec![("features", features as f64), ("mean_size", size)], offers }
 }
 
 struct SetSearcher {

@@ -19,7 +19,7 @@ use symbols::Symbols;
 use verifier::TextProbe;
 
 use crate::error::{Flaw, Result};
-use crate::search::{Axioms, Context, Geometry, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Context, Geometry, Menu, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 
 /// Strings under an edit distance, compared by code point in NFC.
@@ -96,6 +96,10 @@ impl Space for Text {
 
     fn probe<'a>(&'a self, queries: &'a Symbols, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a> {
         Box::new(TextProbe::new(self, queries, query as Row, cx))
+    }
+
+    fn menu(&self, _: Option<usize>) -> Menu {
+        searcher::menu(self)
     }
 
     fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>> {

@@ -10,8 +10,10 @@ use super::{Text, halves};
 use crate::classic::Scan;
 use crate::error::Result;
 use crate::kernel::edits::LANE_LENGTH;
-use crate::search::{Collector, Context, Kind, Lazy, Plan, Searcher, Sink, Space, Structure, Tuned, Wish};
-use crate::store::group_by_key;
+use crate::search::{
+    Collector, Context, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sink, Space, Structure, Tuned, Wish,
+};
+use crate::store::{Row, group_by_key};
 
 /// The greatest radius, in edits, that gets pigeonhole tables.
 const TABLES: usize = 8;
@@ -28,8 +30,7 @@ pub fn tune(text: Text, wish: &Wish, cx: &Context) -> Result<Tuned<Text>> {
     let (lengths, order) = Lengths::sort(&text.symbols);
     let text = text.gather(&order, cx)?;
     let plan = match wish.method.kind {
-        Kind::Auto => choose(&text, &lengths),
-        Kind::Scan | Kind::BitSlices | Kind::Pigeonhole => Plan::as_asked(&wish.method),
+        Kind::Auto | Kind::Scan | Kind::BitSlices | Kind::Pigeonhole => Plan::as_asked(&wish.method),
         _ => return Err(wish.method.unsuited(text.geometry().metric)),
     };
     let searcher: Box<dyn Searcher<Text>> = if plan.method == "scan" {
@@ -47,22 +48,15 @@ pub fn tune(text: Text, wish: &Wish, cx: &Context) -> Result<Tuned<Text>> {
     Ok(Tuned { space: text, order: Some(order), searcher, plan })
 }
 
-fn choose(text: &Text, lengths: &Lengths) -> Plan {
-    let rows = text.rows();
-    let (method, reason) = match rows {
-        ..=TINY if lengths.longest() <= LANE_LENGTH => {
-            ("scan", format!("{rows} distinct strings are too few for an index to help"))
-        }
-        _ => (
-            "bit-slices",
-            "lengths and letter counts rule out strings at any radius; a small radius gets pigeonhole tables once \
-             its queries have cost as much as building them"
-                .into(),
-        ),
-    };
-    let mean_length = text.symbols.total_length() as f64 / rows.max(1) as f64;
-    let measurements = vec![("rows", rows as f64), ("mean_length", mean_length), ("longest", lengths.longest() as f64)];
-    Plan { method, reason, measurements }
+pub fn menu(text: &Text) -> Menu {
+    let (rows, symbols) = (text.rows(), text.symbols.total_length() as f64);
+    let mut offers = vec![Offer::scan(3.0 * symbols)];
+    if rows > TINY || (0..rows as Row).any(|row| text.symbols.length(row) > LANE_LENGTH) {
+        let merit = "lengths and letter counts rule out strings at any radius; a small radius gets pigeonhole tables \
+                     once its queries have cost as much as building them";
+        offers.push(Offer::adapting(Method::bit_slices(), merit, symbols / 4.0));
+    }
+    Menu { facts: vec![("mean_length", symbols / rows.max(1) as f64)], offers }
 }
 
 struct TextSearcher {

@@ -57,6 +57,14 @@ pub struct Anchor {
 }
 
 impl Embedding {
+    pub fn width_of(formula: &Formula) -> usize {
+        if formula.period.is_empty() {
+            formula.width + usize::from(formula.metric == InnerProduct)
+        } else {
+            2 * formula.width
+        }
+    }
+
     pub fn fit(formula: &Formula, items: &Rows, level: Level, seed: u64) -> Self {
         let (columns, wraps) = (formula.width as f64, !formula.period.is_empty());
         let (norm, mut stretch) = match formula.metric {
@@ -76,7 +84,7 @@ impl Embedding {
             let (usual, most) = (quantile(&mut lengths, 0.999), quantile(&mut lengths, 1.0));
             longest = if usual > 0.0 { most.min(2.0 * usual) } else { most }.max(LEAST_SIZE);
         }
-        let width = if wraps { 2 * formula.width } else { formula.width + usize::from(formula.metric == InnerProduct) };
+        let width = Self::width_of(formula);
         let (error, absolute) = formula.errors();
         let fuzz = if formula.metric == JensenShannon { 1e-15 } else { 0.0 } + 4.0 * absolute;
         let centre = Array::default();

@@ -19,7 +19,7 @@ use probe::VectorProbe;
 use rows::Rows;
 
 use crate::error::{Error, Flaw, Result, require};
-use crate::search::{Axioms, Batch, Context, Geometry, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Batch, Context, Geometry, Menu, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 
 /// Vectors or places under a metric. Float32 rows stay float32 in memory, and distances are computed in float64.
@@ -159,6 +159,10 @@ impl Space for Vectors {
 
     fn probe<'a>(&'a self, queries: &'a Rows, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a> {
         Box::new(VectorProbe::new(self, (queries, query as Row), cx.level))
+    }
+
+    fn menu(&self, queries: Option<usize>) -> Menu {
+        planner::menu(self, queries)
     }
 
     fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>> {

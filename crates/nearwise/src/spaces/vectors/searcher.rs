@@ -28,6 +28,8 @@ pub enum Built {
     Sketch {
         sketch: Box<Lazy<ByteSketch>>,
         seed: u64,
+        /// Whether it was asked for, and so also answers the batches that a scan would answer sooner.
+        insists: bool,
     },
 }
 
@@ -40,7 +42,13 @@ impl VectorSearcher {
         Placed { items: &space.items, embedding: &self.embedding, level: cx.level }
     }
 
-    pub fn tree(&self) -> Option<&BoxTree> {
+    /// Whether the sketch beats the scan for so many queries at once. Among few rows it does so only for few.
+    fn sketch_gains(&self, space: &Vectors, queries: usize) -> bool {
+        let (rows, width) = (space.items.matrix.len(), self.embedding.width);
+        queries as f64 * ByteSketch::work(rows, width) < float_scan::work(rows, width, queries) as f64
+    }
+
+    fn tree(&self) -> Option<&BoxTree> {
         if let Built::Tree(tree) = &self.structure { Some(tree) } else { None }
     }
 
@@ -69,7 +77,10 @@ impl Searcher<Vectors> for VectorSearcher {
         let (tile, all) = (Tile::new(placed, &self.strays, queries, tile), 0..tile.len());
         let left = match &self.structure {
             Built::Tree(tree) => tree.search(&tile, out, cx).map(|()| Vec::new())?,
-            Built::Sketch { sketch, .. } if let Some(sketch) = sketch.get() => {
+            Built::Sketch { sketch, insists, .. }
+                if let Some(sketch) = sketch.get()
+                    && (*insists || self.sketch_gains(space, all.len())) =>
+            {
                 Self::consult(sketch, &tile, all.collect(), out, cx)?
             }
             _ => all.collect(),
@@ -122,6 +133,7 @@ impl Searcher<Vectors> for VectorSearcher {
     fn expect(&self, space: &Vectors, queries: usize, cx: &Context) -> Result<bool> {
         if let Built::Sketch { sketch, .. } = &self.structure
             && sketch.get().is_none()
+            && self.sketch_gains(space, queries)
         {
             let (rows, width) = (space.items.matrix.len(), self.embedding.width);
             sketch.charge(float_scan::work(rows, width, queries) / 5 * 4);
@@ -133,7 +145,7 @@ impl Searcher<Vectors> for VectorSearcher {
     }
 
     fn prepare(&self, space: &Vectors, _: Option<f64>, cx: &Context) -> Result<()> {
-        let Built::Sketch { sketch, seed } = &self.structure else { return Ok(()) };
+        let Built::Sketch { sketch, seed, .. } = &self.structure else { return Ok(()) };
         sketch.build(|| ByteSketch::build(&self.placed(space, cx), *seed, cx))
     }
 }

@@ -90,13 +90,10 @@ impl BoxTree {
         (rows * ((rows / LEAF + 1).ilog2() as usize + 10) * (width + 3)) as u64
     }
 
-    /// Roughly the cycles of a query that opened so many nodes and leaves.
-    pub fn work(&self, opened: u64) -> u64 {
-        opened * (20 + 3 * self.shape.width as u64)
-    }
-
-    pub fn leaves(&self) -> usize {
-        self.rows.div_ceil(LEAF).max(1)
+    /// About how many nodes and leaves a tree has, and the cycles of opening one: more, once they outgrow a cache.
+    pub fn work(rows: usize, width: usize) -> (f64, f64) {
+        let waiting = if rows * width * size_of::<f32>() > 2 << 20 { 1.6 } else { 1.0 };
+        (rows as f64 / (LEAF - LEAF_BLOCKS) as f64, (20 + 3 * width) as f64 * waiting)
     }
 
     /// The number of homes: the nodes of the last level but one, whose rows fit in a cache.

@@ -65,9 +65,9 @@ impl ByteSketch {
         (rows * (400 + 14 * width)) as u64 + Design::price(rows, width)
     }
 
-    /// Roughly the cycles of a query in a batch, if it skips no chunk.
+    /// Roughly the cycles of a query in a batch, if it skips no chunk, besides those of keeping its hits.
     pub fn work(rows: usize, width: usize) -> f64 {
-        12_000.0 + rows as f64 * design::head_work(width)
+        (4000 + 14 * width) as f64 + rows as f64 * design::head_work(width)
     }
 
     pub fn build(source: &dyn Source, seed: u64, cx: &Context) -> Result<Self> {
