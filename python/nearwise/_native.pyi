@@ -21,6 +21,7 @@ __all__ = [
     "analyze",
     "compare",
     "cube",
+    "float_axes",
     "hamming_cube",
     "kilometres",
     "model",
@@ -36,6 +37,7 @@ __version__: str
 METHODS: tuple[str, ...]
 METRICS: tuple[str, ...]
 
+def float_axes(given: object) -> int: ...
 def kilometres(length: str) -> float: ...
 def analyze(
     setup: Setup, budget: int | None, name: str | None, show: Callable[[int], str], progress: _Progress

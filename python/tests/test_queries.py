@@ -98,7 +98,7 @@ def test_the_plan_the_stats_and_prepare():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda _: nw.Index(WORDS, "levenstein"), "choose from: levenshtein"),
+        (lambda _: nw.Index(WORDS, "levenstein"), "choose from: .*levenshtein"),
         (lambda _: nw.Index(WORDS, "osa", method="tree"), "choose from: auto"),
         (lambda _: nw.Index(WORDS, "osa", fold=["cases"]), "choose from: case"),
         (lambda _: nw.Index(WORDS, "osa", arity=3), "arity does not apply"),

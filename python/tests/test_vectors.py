@@ -255,7 +255,8 @@ def test_a_bad_row_is_named_or_skipped(metric, row, message):
     index = nw.Index(rows, metric, invalid="skip")
     assert index.skipped == [1] and index.within(radius=1).indices.tolist() == [2, 0]
     with pytest.raises(ValueError, match=f"^query {message}"):
-        index.knn(rows)
+        nw.Index(rows[:1], metric).knn(rows)
+    assert index.knn(rows).skipped == [1]
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ def _python_integers(rows: list[Any]) -> Codes:
     """NumPy would make floats of a list that holds both -1 and 2**63."""
     flaws: Flaws = []
     for at, row in enumerate(rows):
-        if (type(row) is not int and not isinstance(row, Integral)) or not -(2**63) <= row < 2**64:
+        if (type(row) is not int and not isinstance(row, Integral)) or not -(2**63) <= int(row) < 2**64:
             cause = f"{row!r:.40} is no 64-bit integer; give wider codes as bytes or by nearwise.from_hex"
             flaws.append((at, None, None if is_missing(row) else FLOAT if isinstance(row, float) else cause))
     flawed = {at for at, _, _ in flaws}

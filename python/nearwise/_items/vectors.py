@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .._native import float_axes
 from .numbers import column_names, floats
 from .places import Places
 from .reader import Reader, pandas_index
-
-NATIVE = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class VectorReader(Reader):
@@ -29,11 +28,10 @@ class VectorReader(Reader):
         return values.reshape(len(values), int(self.scalars)) if values.ndim == 1 else values, flaws
 
     def queries(self, given: Any) -> tuple[object, bool]:
-        if type(given) is np.ndarray and given.dtype in NATIVE and given.flags.aligned:
-            if given.ndim == 2 and given.size:
-                return given, False
-            if given.ndim == 1 and given.size and not self.scalars:
-                return given[None], True
+        if (axes := float_axes(given)) == 2:
+            return given, False
+        if axes == 1 and not self.scalars:
+            return given[None], True
         if isinstance(given, Places):
             raise TypeError('places are measured by "haversine"')
         values, flaws = floats(self._by_name(given), self.width)

@@ -5,7 +5,7 @@ mod sets;
 
 use nearwise::any::{Items, Kind};
 use nearwise::{Flaw, Matrix, Places, Real, Strings};
-use numpy::{Element, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods};
+use numpy::{Element, PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
 pub use peptides::{Pssm, Windows};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString, PyTuple};
@@ -56,6 +56,15 @@ fn copied<T: Real + Element>(array: &Bound<PyArray2<T>>) -> PyResult<Matrix> {
 fn places(given: &Bound<PyAny>) -> PyResult<Places> {
     let (lat, lon, flawed): (PyReadonlyArray1<f64>, PyReadonlyArray1<f64>, Flaws) = given.extract()?;
     Ok(Places::new(lat.as_slice()?, lon.as_slice()?).map_err(raise)?.with_flaws(flaws(flawed)))
+}
+
+/// The axes of an array that [`matrix`] can read as it is, and otherwise 0. Python takes ten times as long to tell.
+#[pyfunction]
+pub fn float_axes(given: &Bound<PyAny>) -> usize {
+    let is_float = given.is_exact_instance_of::<PyUntypedArray>()
+        && (given.is_instance_of::<PyArrayDyn<f32>>() || given.is_instance_of::<PyArrayDyn<f64>>());
+    let array = given.cast::<PyUntypedArray>().ok().filter(|array| is_float && array.is_aligned() && !array.is_empty());
+    array.map_or(0, |array| array.ndim())
 }
 
 #[pyfunction]

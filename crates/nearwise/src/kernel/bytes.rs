@@ -35,18 +35,19 @@ pub fn greatest_signed<S: Simd>(simd: S) -> f32 {
 }
 
 /// The scores of `BLOCKS` times sixteen items for each query. `tile` holds, for each run of four coordinates, that
-/// run of 64 items; the items are those from block `first` on.
+/// run of 64 items; the items are those from block `first` on. Inner products are added to `starts`.
 #[inline(always)]
 pub fn score_tile<S: Simd, const QUERIES: usize, const BLOCKS: usize>(
     simd: S,
     norm: Norm,
     (tile, first): (&[[Codes; 4]], usize),
     mut queries: [&[[u8; 4]]; QUERIES],
+    starts: [i32; QUERIES],
 ) -> [[i32x16<S>; BLOCKS]; QUERIES] {
-    for query in 0..QUERIES {
-        queries[query] = &queries[query][..tile.len()];
-    }
     let mut sums = [[i32x16::splat(simd, 0); BLOCKS]; QUERIES];
+    for query in 0..QUERIES {
+        (queries[query], sums[query]) = (&queries[query][..tile.len()], [i32x16::splat(simd, starts[query]); BLOCKS]);
+    }
     for run in 0..tile.len() {
         for query in 0..QUERIES {
             let own = u32x16::splat(simd, u32::from_ne_bytes(queries[query][run])).bitcast();

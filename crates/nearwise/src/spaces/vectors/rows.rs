@@ -18,7 +18,7 @@ pub const LEAST_SIZE: f64 = 1e-300;
 pub struct Rows {
     pub(super) matrix: Matrix,
     /// What brings each row to a length or a sum of 1. Empty unless the metric asks for that.
-    factors: Array<f64>,
+    pub(super) factors: Array<f64>,
 }
 
 impl Rows {

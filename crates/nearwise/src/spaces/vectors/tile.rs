@@ -123,7 +123,11 @@ impl Judge for Tile<'_> {
 
     fn warm(&self, row: Row) {
         let bytes = self.placed.items.matrix.bytes_of(row as usize..row as usize + 1);
-        dispatch!(Level::baseline(), simd => (0..bytes.len().min(4096)).step_by(64).for_each(|at| prefetch(simd, bytes, at)));
+        dispatch!(fearless_simd::Level::baseline(), simd => {
+            (0..bytes.len().min(4096)).step_by(64).for_each(|at| prefetch(simd, bytes, at));
+            prefetch(simd, bytes, bytes.len() - 1);
+            prefetch(simd, &self.placed.items.factors, row as usize);
+        });
     }
 }
 

@@ -17,7 +17,7 @@
 //! rise with a coordinate, so their gaps add up to its gap. Hence `R >= |c_q - c| - e_q - e`, and under `Norm::One`
 //! one may add `|o_q - o|` on the right.
 
-use fearless_simd::{Level, f32x4, f32x16, i32x16, prelude::*};
+use fearless_simd::{Level, f32x4, f32x16, i32x16, mask32x16, prelude::*};
 use zerocopy::IntoBytes;
 
 use crate::kernel::bytes::{Codes, greatest_signed};
@@ -66,18 +66,18 @@ pub struct Summary {
 #[derive(Clone, Copy, Default)]
 pub struct Cut {
     /// What storing items unsigned adds to a score.
-    bias: i32,
+    pub bias: i32,
     first: f32,
     second: f32,
     constant: f32,
 }
 
 impl Cut {
-    /// By how much scores exceed their floors. An item with a negative margin is beyond the radius.
+    /// The items that are beyond the radius, from their scores less the bias.
     #[inline(always)]
-    pub fn margins<S: Simd>(&self, norm: Norm, scores: i32x16<S>, [first, second]: &[Lanes; 2]) -> f32x16<S> {
+    pub fn fails<S: Simd>(&self, norm: Norm, scores: i32x16<S>, [first, second]: &[Lanes; 2]) -> mask32x16<S> {
         let simd = scores.simd;
-        (scores - self.bias).to_float::<f32x16<S>>() - self.floor(simd, norm, first.load(simd), second.load(simd))
+        scores.to_float::<f32x16<S>>().simd_lt(self.floor(simd, norm, first.load(simd), second.load(simd)))
     }
 
     #[inline(always)]

@@ -89,8 +89,7 @@ impl ByteSketch {
 
         let (runs, lines) = (head_coding.runs(), full_coding.as_ref().map_or(0, Coding::lines));
         let mut tiles = zeroed(chunks * CHUNK / TILE * runs);
-        // The filling has a resolution too: 0 times an infinite cut is NaN, which would hide the rows of its tile.
-        let mut notes = vec![[Lanes([0.0; 16]), Lanes([1.0; 16])]; chunks * CHUNK / 16];
+        let mut notes = zeroed(chunks * CHUNK / 16);
         let (mut codes, mut full_notes) = (zeroed(rows.len() * lines), zeroed(rows.len() * lines.min(1)));
         let mut fulls = codes.chunks_mut((CHUNK * lines).max(1)).zip(full_notes.chunks_mut(CHUNK));
         let heads = tiles.chunks_mut(CHUNK / TILE * runs).zip(notes.chunks_mut(CHUNK / 16));

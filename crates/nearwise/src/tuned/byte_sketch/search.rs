@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use fearless_simd::{f32x16, i32x16, prelude::*};
+use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
 
 use super::coding::{Coding, Summary};
 use super::design::full_work;
@@ -19,8 +19,8 @@ use crate::tuned::points::Judge;
 /// The fewest and the most chunks that a k-NN query visits first, to tighten its reach.
 const SEEDS: (usize, usize) = (4, 64);
 
-/// How many rows ahead of the one measured are being loaded.
-const AHEAD: usize = 2;
+/// About how many values are being loaded, ahead of the row that is measured.
+const AHEAD: usize = 768;
 
 /// A row of the current chunk that a query has not ruled out.
 #[derive(Clone, Copy, Default)]
@@ -142,13 +142,17 @@ impl<'a, 'c> Search<'a, 'c> {
         for group in 0..rows.div_ceil(16 * CHUNK) {
             let (scan, left) = (float_scan::pair_work(self.width) * rows as f64, (rows / (16 * CHUNK) - group) as f64);
             // At first the reach is loose, and the pace says little.
-            let is_wasteful = |at: u16| {
+            let coming_waste = |at: u16| {
                 let Seeker { waste, earlier_waste, .. } = self.seekers[at as usize];
-                waste as f64 > scan / 2.0 && (waste - earlier_waste) as f64 * left > 1.5 * scan
+                let coming = (waste - earlier_waste) as f64 * left;
+                (waste as f64 > 0.8 * scan && coming > 2.0 * scan).then_some(coming)
             };
-            // The float scan is fast only for several queries.
-            if given_up.len() + active.iter().filter(|&&at| is_wasteful(at)).count() >= 2 * float_scan::FEWEST {
-                given_up.extend(active.extract_if(.., |at| is_wasteful(*at)).map(|at| self.seekers[at as usize].slot));
+            // A float scan places every row anew, which only many queries repay.
+            let wastes = Vec::from_iter(active.iter().filter_map(|&at| coming_waste(at)));
+            let work = |queries| if queries == 0 { 0 } else { float_scan::work(rows, self.width, queries) };
+            if wastes.iter().sum::<f64>() > 1.5 * (work(given_up.len() + wastes.len()) - work(given_up.len())) as f64 {
+                let wasteful = active.extract_if(.., |at| coming_waste(*at).is_some());
+                given_up.extend(wasteful.map(|at| self.seekers[at as usize].slot));
             }
             self.seekers.iter_mut().for_each(|seeker| seeker.earlier_waste = seeker.waste);
             self.sweep(group, &active)?;
@@ -260,8 +264,10 @@ impl<'a, 'c> Search<'a, 'c> {
         let head = &self.sketch.head;
         let (runs, lines) = (head.coding.runs(), head.coding.lines());
         let (mut codes, mut cuts) = ([&[][..]; QUERIES], [&self.seekers[0].cuts[0]; QUERIES]);
+        let mut starts = [0; QUERIES];
         for query in 0..QUERIES {
             let at = visitors[query] as usize;
+            starts[query] = -self.seekers[at].cuts[0].bias;
             (codes[query], cuts[query]) =
                 (Codes::runs(&self.codes[0][at * lines..][..lines]), &self.seekers[at].cuts[0]);
         }
@@ -269,14 +275,14 @@ impl<'a, 'c> Search<'a, 'c> {
         let (scores, mut hopeful) = (&mut self.scores[..QUERIES], 0);
         for first in (0..CHUNK / 16).step_by(BLOCKS) {
             let tile = &head.tiles[(chunk * CHUNK / TILE + first / 4) * runs..][..runs];
-            let sums = score_tile::<S, QUERIES, BLOCKS>(simd, norm, (tile, first % 4), codes);
+            let sums = score_tile::<S, QUERIES, BLOCKS>(simd, norm, (tile, first % 4), codes, starts);
             for query in 0..QUERIES {
-                let mut best = f32x16::splat(simd, f32::NEG_INFINITY);
+                let mut failing = mask32x16::splat(simd, true);
                 for block in 0..BLOCKS {
                     sums[query][block].store_array(&mut scores[query].0[first + block]);
-                    best = best.max(cuts[query].margins(norm, sums[query][block], &notes[first + block]));
+                    failing &= cuts[query].fails(norm, sums[query][block], &notes[first + block]);
                 }
-                hopeful |= u64::from(best.simd_ge(0.0).any_true()) << (4 * query + first / 4);
+                hopeful |= u64::from(!failing.all_true()) << (4 * query + first / 4);
             }
         }
 
@@ -288,14 +294,14 @@ impl<'a, 'c> Search<'a, 'c> {
             let (query, tile, mut passing) = (hope / 4, hope % 4, 0);
             let scores = &scores[query].0[4 * tile..][..4];
             for block in 0..4 {
-                let margins =
-                    cuts[query].margins(norm, i32x16::load_array(simd, scores[block]), &notes[4 * tile + block]);
-                passing |= margins.simd_ge(0.0).to_bitmask() << (16 * block);
+                let failing =
+                    cuts[query].fails(norm, i32x16::load_array(simd, scores[block]), &notes[4 * tile + block]);
+                passing |= (!failing.to_bitmask() & 0xffff) << (16 * block);
             }
             passing &=
                 !low_bits(self.seekers[visitors[query] as usize].first.saturating_sub(chunk * CHUNK + TILE * tile));
             for bit in SetBits(passing & low_bits(rows.saturating_sub(TILE * tile))) {
-                let (place, score) = ((TILE * tile + bit) as u16, scores[bit / 16 % 4][bit % 16]);
+                let (place, score) = ((TILE * tile + bit) as u16, scores[bit / 16 % 4][bit % 16] - starts[query]);
                 self.survivors[count] = Survivor { seeker: visitors[query], place, score };
                 count += 1;
             }
@@ -383,14 +389,18 @@ impl<'a, 'c> Search<'a, 'c> {
             list.retain(|candidate| candidate.passes(&self.seekers[at].cuts[stage], coding.norm));
             list.sort_unstable_by_key(|candidate| candidate.likely.to_bits());
         }
+        // From here on a candidate's place is its row. In a loop of their own, these misses overlap.
+        list.iter_mut().for_each(|candidate| candidate.place = self.sketch.rows[candidate.place as usize]);
+        let (ahead, mut warmed) = (AHEAD.div_ceil(self.width).clamp(2, 12), 0);
         for (turn, candidate) in list.iter().enumerate() {
             if !candidate.passes(&self.seekers[at].cuts[stage], coding.norm) {
                 continue;
             }
-            let ahead = if turn == 0 { 0 } else { turn + AHEAD }..list.len().min(turn + AHEAD + 1);
-            ahead.for_each(|later| self.judge.warm(self.sketch.rows[list[later].place as usize]));
+            let end = list.len().min(turn + ahead + 1);
+            list[warmed.max(turn)..end].iter().for_each(|later| self.judge.warm(later.place));
+            warmed = end;
             let reach = self.out[slot].reach();
-            let missed = self.judge.offer(slot, &[self.sketch.rows[candidate.place as usize]], &mut self.out[slot]);
+            let missed = self.judge.offer(slot, &[candidate.place], &mut self.out[slot]);
             self.seekers[at].waste += missed as u64 * float_scan::exact_work(self.width);
             if self.out[slot].reach() < reach {
                 self.tighten(at);
