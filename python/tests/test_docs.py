@@ -15,7 +15,7 @@ def test_the_package_docstring():
     assert doctest.testmod(nw).failed == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/methods.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/joins.md", "docs/methods.md", "docs/python.md"])
 def test_a_page(page):
     text = (ROOT / page).read_text("utf-8").replace("```", "")
     outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, page, page, 0))

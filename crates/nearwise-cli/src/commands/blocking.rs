@@ -1,7 +1,10 @@
 //! The option that lets only rows with equal keys match.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use nearwise::Blocks;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::readers::{Column, Origin};
 use crate::terminal::{counted, note};
@@ -17,9 +20,9 @@ pub struct Blocking {
 /// The columns of a table's keys.
 pub struct Keys<'a>(Vec<Column<'a>>);
 
-/// A row's cells in those columns, without the spaces around them. Most keys have one, which needs no list.
+/// A row's cells in those columns, in NFC and without the spaces around them. Most keys have one, which needs no list.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Key<'a>(&'a str, Vec<&'a str>);
+pub struct Key<'a>(Cow<'a, str>, Vec<Cow<'a, str>>);
 
 impl Blocking {
     pub fn names(&self) -> Vec<&str> {
@@ -56,7 +59,11 @@ impl Blocking {
 
 impl<'a> Keys<'a> {
     pub fn of(&self, row: usize) -> Option<Key<'a>> {
-        let mut cells = self.0.iter().map(|column| Some(column.get(row).trim()).filter(|cell| !cell.is_empty()));
+        let mut cells = self.0.iter().map(|column| match column.get(row).trim() {
+            "" => None,
+            cell if cell.is_ascii() || is_nfc(cell) => Some(Cow::from(cell)),
+            cell => Some(cell.nfc().collect()),
+        });
         Some(Key(cells.next()??, cells.collect::<Option<_>>()?))
     }
 }

@@ -103,6 +103,10 @@ fn fields(line: &str) -> Result<Vec<(Cow<'_, str>, &RawValue)>, String> {
     };
     parsed.map_err(|error| {
         let (cause, column) = (error.to_string(), error.column());
+        let rest = line.get(column.saturating_sub(1)..).unwrap_or_default();
+        if rest.starts_with("NaN") || rest.starts_with("Infinity") {
+            return format!("JSON has no NaN or Infinity, as at character {column}; write null");
+        }
         let cause = cause.split(" at line ").next().unwrap_or_default();
         format!("not one JSON value: {cause} at character {column}")
     })

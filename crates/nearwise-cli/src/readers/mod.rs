@@ -120,7 +120,6 @@ struct Reader<'a> {
 
 impl Reading {
     /// The data and the queries, which come from a file or else from `arguments`. `measured` is the metric's kind.
-    #[allow(dead_code)]
     pub fn read(
         &self,
         paths: (&Path, Option<&Path>),

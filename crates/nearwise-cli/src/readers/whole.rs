@@ -1,11 +1,11 @@
 //! Inputs that a command gives back, or of which it reads other columns than the items'.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
+use nearwise::Flaw;
 
 use super::Origin;
-use super::numbers::Decimal;
 use super::table::{Table, decimal};
-use crate::terminal::quoted;
+use crate::terminal::{note, quoted};
 use crate::usage;
 use crate::writers::Cell;
 
@@ -70,36 +70,34 @@ impl Origin {
         Ok(Column(table, table.header.find(name).with_context(|| self.name.clone())?))
     }
 
-    pub fn sortable(&self, name: &str) -> Result<Sortable<'_>> {
+    /// With `skip_invalid`, a cell that is neither a number nor a date counts as blank.
+    pub fn sortable(&self, name: &str, skip_invalid: bool) -> Result<Sortable<'_>> {
         let Column(table, column) = self.column(name, "--keep")?;
-        let cells =
-            || table.column(column).map(|cell| Some(cell.trim()).filter(|cell| !cell.is_empty() && *cell != "NaN"));
-        let is_date = |cell: &str| {
-            let shape = cell.bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
-            shape.eq(*b"0000-00-00")
-        };
-        let are_dates = cells().flatten().next().is_some_and(is_date);
         let mut place = Self::new(&self.name, table.numbering.clone());
         place.columns = vec![table.header.name(column)];
         let mark = self
             .decimal
             .map_or_else(|| decimal(table, &[column], false, &place), Ok)
             .with_context(|| self.name.clone())?;
-        let mut numbers = Vec::new();
-        for (row, cell) in cells().enumerate() {
-            let number = cell
-                .filter(|_| !are_dates)
-                .map(|cell| Decimal::parse(mark, cell).ok().filter(|number| !number.is_nan()));
-            if let Some(cell) = cell.filter(|cell| if are_dates { !is_date(cell) } else { number == Some(None) }) {
-                let (line, column) = (self.place(row), table.header.shown(column));
-                bail!(
-                    "{}: {line}, column {column}: --keep orders numbers or dates such as 2024-12-31, not {}",
-                    self.name,
-                    quoted(cell)
-                );
-            }
-            numbers.push(number.flatten());
+        let cells = || table.column(column).map(str::trim);
+        let number = |cell: &str| mark.parse(cell).ok().filter(|number| !number.is_nan());
+        let are_dates = cells().find(|cell| is_date(cell) || number(cell).is_some()).is_some_and(is_date);
+        let is_blank = |cell: &str| cell.is_empty() || cell == "NaN";
+        let is_sound = |cell: &str| is_blank(cell) || if are_dates { is_date(cell) } else { number(cell).is_some() };
+        let mut bad = cells().enumerate().filter(|(_, cell)| !is_sound(cell));
+        if let Some((row, cell)) = bad.next() {
+            let cause = format!("--keep orders numbers or dates such as 2024-12-31, not {}", quoted(cell));
+            let first = place.describe(&Flaw { row, column: Some(0), cause }, 0);
+            ensure!(skip_invalid, "{}: {first} (--skip-invalid puts such rows last)", self.name);
+            note(format!("{}: {} put last, first {first}", self.name, 1 + bad.count()));
         }
-        Ok(if are_dates { Sortable::Dates(cells().collect()) } else { Sortable::Numbers(numbers) })
+        Ok(match are_dates {
+            true => Sortable::Dates(cells().map(|cell| is_date(cell).then_some(cell)).collect()),
+            false => Sortable::Numbers(cells().map(number).collect()),
+        })
     }
+}
+
+fn is_date(cell: &str) -> bool {
+    cell.bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }).eq(*b"0000-00-00")
 }

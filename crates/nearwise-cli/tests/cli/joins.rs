@@ -54,6 +54,7 @@ fn keep_and_rule_choose_the_representatives() {
     assert_eq!(groups("--rule connected --keep max:code"), "552555");
     assert_eq!(groups("--block country"), "002305");
     assert_eq!(groups("--unique"), "023");
+    assert_eq!(groups("--keep max:country --skip-invalid"), "002300");
     folder.run("dedup v.csv --column name -r 1 --keep max:country").fails(1, &["line 2", "\"FR\"", "numbers or dates"]);
     folder.run("dedup v.csv --column name -r 1 --keep max:pixels").fails(2, &["no column \"pixels\"", "\"size\""]);
 }
@@ -78,6 +79,30 @@ fn search_keeps_to_blocks() {
     assert_eq!(own, ["007 1 4 011 0", "008 1 0 007 1", "011 1 0 007 0"]);
     assert_eq!(folder.run("search v.csv --column name --block country --queries v.csv -r 0").rows().len(), 6);
     folder.run("search v.csv --column name --block country cat").fails(2, &["--block", "no table"]);
+}
+
+#[test]
+fn keys_are_equal_however_their_accents_are_encoded() {
+    let run =
+        Folder::with(&[]).feed("pairs - --column a --block b,c -r 0", "a,b,c\nx,é,1\nx,e\u{301},1\nx,é,2\n".as_bytes());
+    assert_eq!(run.rows(), ["0 1 x x 0"]);
+}
+
+/// Each `console` block of the page: its commands, run among the examples, print what follows them.
+#[test]
+fn the_walk_throughs_are_true() {
+    let (page, mut commands) = (include_str!("../../../../docs/joins.md"), 0);
+    for step in
+        page.split("```console").skip(1).flat_map(|block| block.split("```").next().unwrap().split("\n$ ").skip(1))
+    {
+        let (command, shown) = step.split_once('\n').unwrap();
+        let mut nearwise = assert_cmd::cargo::cargo_bin_cmd!("nearwise");
+        nearwise.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples"));
+        let done = nearwise.args(command.split(' ').skip(1)).args(["--format", "table"]).output().unwrap();
+        assert_eq!(String::from_utf8(done.stdout).unwrap().trim_end(), shown.trim_end(), "{command}");
+        commands += 1;
+    }
+    assert!(commands >= 4);
 }
 
 #[test]

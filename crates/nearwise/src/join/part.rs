@@ -121,7 +121,7 @@ impl<'a> Round<'a> {
                         self.tile_size.fetch_min(tile.len().div_ceil(4), Relaxed);
                         continue;
                     }
-                    self.list(tile, collectors, links)?;
+                    let links = self.list(tile, collectors, links)?;
                     self.wanted.fetch_and((self.sink)(links, tile.len())?, Relaxed);
                     cx.poll()?;
                     rest = later;
@@ -151,28 +151,33 @@ impl<'a> Round<'a> {
         rows.search(tile, out, cx)
     }
 
-    fn list(&self, tile: &[Row], found: &[Collector], links: &mut Vec<Link>) -> Result<()> {
+    /// The links of a tile. `buffer` only ever grows.
+    fn list<'l>(&self, tile: &[Row], found: &[Collector], buffer: &'l mut Vec<Link>) -> Result<&'l [Link]> {
         let Part { rows, terms, cx, .. } = *self.part;
-        links.clear();
+        let total = found.iter().map(Collector::count).sum();
+        buffer.resize(buffer.len().max(total), Link { from: 0, to: 0, distance: 0.0 });
+        let (links, mut kept) = (&mut buffer[..total], 0);
         for (&from, found) in tile.iter().zip(found) {
-            let order = self.order;
-            let row = move |place: u32| order.map_or(place, |order| order[place as usize]);
-            let hits =
-                found.hits().iter().map(move |hit| Link { from, to: row(hit.position()), distance: hit.distance() });
-            let Some(symmetric) = terms.symmetric else {
-                links.extend(hits);
-                continue;
-            };
-            for Link { to, distance: there, .. } in hits {
-                let back = rows.distance(to, from, cx)?;
-                let is_own = !matches!(self.view, View::Shorter) || (there, from) < (back, to);
-                let distance = symmetric.of(there, back);
-                if is_own && terms.admits(distance) {
-                    links.push(Link { from, to, distance });
-                }
+            for hit in found.hits() {
+                links[kept] = Link { from, to: hit.position(), distance: hit.distance() };
+                kept += 1;
             }
-            cx.poll()?;
         }
-        Ok(())
+        if let Some(order) = self.order {
+            links.iter_mut().for_each(|link| link.to = order[link.to as usize]);
+        }
+        let Some(symmetric) = terms.symmetric else { return Ok(links) };
+        kept = 0;
+        for at in 0..total {
+            let Link { from, to, distance: there } = links[at];
+            let back = rows.distance(to, from, cx)?;
+            let is_own = !matches!(self.view, View::Shorter) || (there, from) < (back, to);
+            links[kept] = Link { from, to, distance: symmetric.of(there, back) };
+            kept += usize::from(is_own && terms.admits(links[kept].distance));
+            if at % 1024 == 0 {
+                cx.poll()?;
+            }
+        }
+        Ok(&links[..kept])
     }
 }

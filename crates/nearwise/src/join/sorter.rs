@@ -44,9 +44,14 @@ impl Sorter {
         if keys.capacity() < keys.len() + count && keys.len() + count > GROWN {
             [&mut *keys, &mut *distances].into_iter().for_each(|column| column.reserve(count.max(MAPPED)));
         }
-        let (bits, pairs) = (self.position_bits, || (0..count).map(&pair));
-        keys.extend(pairs().map(|(a, b, _)| u64::from(a.min(b)) << bits | u64::from(a.max(b))));
-        distances.extend(pairs().map(|(_, _, distance)| distance.to_bits()));
+        let (start, bits) = (keys.len(), self.position_bits);
+        keys.resize(start + count, 0);
+        distances.resize(start + count, 0);
+        let (keys, distances) = (&mut keys[start..][..count], &mut distances[start..][..count]);
+        for at in 0..count {
+            let (a, b, distance) = pair(at);
+            (keys[at], distances[at]) = (u64::from(a.min(b)) << bits | u64::from(a.max(b)), distance.to_bits());
+        }
     }
 
     pub fn finish(self, cx: &Context) -> Result<Pairs> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use nearwise::Grouping;
+use nearwise::{Grouping, Invalid};
 
 use super::keep::Keep;
 use super::{Prepared, SelfJoining, add_columns, sum_up};
@@ -36,7 +36,7 @@ impl Dedup {
     pub fn run(&self) -> Result<()> {
         let Prepared { index, origin, request, destination, rows, mut laps, .. } =
             self.options.prepare(&self.data, Some(self.keep.column().as_slice()))?;
-        let order = self.keep.order(&origin, rows)?;
+        let order = self.keep.order(&origin, rows, self.options.joining.indexing.invalid() == Invalid::Skip)?;
         let grouping = order.as_deref().into_iter().fold(self.rule.parse()?, Grouping::order).with_distances();
         let bar = Bar::new("grouping", rows);
         let groups =

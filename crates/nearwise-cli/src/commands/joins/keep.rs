@@ -35,11 +35,11 @@ impl Keep {
     }
 
     /// `None` is the order of the file, which also breaks ties.
-    pub fn order(&self, origin: &Origin, rows: usize) -> Result<Option<Vec<usize>>> {
+    pub fn order(&self, origin: &Origin, rows: usize, skip_invalid: bool) -> Result<Option<Vec<usize>>> {
         Ok(match self {
             Self::First => None,
             Self::Last => Some((0..rows).rev().collect()),
-            Self::Max(column) | Self::Min(column) => Some(match origin.sortable(column)? {
+            Self::Max(column) | Self::Min(column) => Some(match origin.sortable(column, skip_invalid)? {
                 Sortable::Numbers(values) => self.sorted(&values),
                 Sortable::Dates(values) => self.sorted(&values),
             }),

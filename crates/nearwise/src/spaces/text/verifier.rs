@@ -83,8 +83,19 @@ impl<'a> Verifier<'a> {
         if rows.len() >= FEW && m.max(n) <= LANE_LENGTH {
             return self.offer_in_lanes(query, items, rows, reach, out);
         }
+        // The bytes give a lower bound, which spares most of the far rows their code points.
+        let is_telling = |&cutoff: &usize| 2 * cutoff < m && m <= LANE_LENGTH;
+        let cutoff =
+            if query.bytes_decide { None } else { self.metric.cutoff(reach.min(out.reach()), m, n).filter(is_telling) };
         for &row in rows {
-            self.offer_pair(query, items, row, reach, out)?;
+            let (item, poll) = (&items.bytes[items.start(row)..][..n], || self.cx.poll());
+            let is_far = match cutoff.filter(|_| !item.is_ascii()) {
+                Some(cutoff) => self.aligner.distance(self.metric.edits(), query.bytes, item, cutoff, &poll)? > cutoff,
+                None => false,
+            };
+            if !is_far {
+                self.offer_pair(query, items, row, reach, out)?;
+            }
             if m.max(n) > LANE_LENGTH {
                 self.cx.poll()?;
             }
