@@ -7,7 +7,7 @@ mod duplicates;
 mod found;
 mod gathering;
 mod nearest;
-mod planner;
+pub(crate) mod planner;
 mod queries;
 mod request;
 

@@ -1,8 +1,8 @@
 //! The one place where joins meet a space, so that they compile once for all.
 
-use crate::classic::{self, Scan};
+use crate::classic::Scan;
 use crate::error::Result;
-use crate::index::{EachItem, Found, Index, Request};
+use crate::index::{EachItem, Found, Index, Request, planner};
 use crate::search::{
     Axioms, Collector, Context, Geometry, Method, Positions, Searcher, Sink, Space, Trust, Tuned, Watcher, Wish,
 };
@@ -131,7 +131,7 @@ impl<S: Space> Joinable for Index<S> {
             return Ok((Box::new((space, Box::new(Scan) as Box<dyn Searcher<S>>)), None));
         }
         let wish = Wish { method: Method::auto(), seed: 0, expected_queries: Some(rows.len() / 2) };
-        let Tuned { space, order, searcher, .. } = classic::build(space, &wish, cx)?;
+        let Tuned { space, order, searcher, .. } = planner::build(space, &wish, cx)?;
         Ok((Box::new((space, searcher)), order))
     }
 
