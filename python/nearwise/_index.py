@@ -194,7 +194,8 @@ class Index:
         if not lone and not len(indices):
             shape = 0, min(k, self._eligible(where))
             distances, indices = distances.reshape(shape), indices.reshape(shape)
-        return Neighbors(distances, indices, asked, costs, self._source.noting(*notes) if notes else self._source)
+        source = self._source.noting(*notes) if notes else self._source
+        return _native.untracked(Neighbors(distances, indices, asked, costs, source))
 
     def within(
         self,

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +26,10 @@ __all__ = [
     "kilometres",
     "model",
     "sphere",
+"untracked",
 ]
 
+_Answer = TypeVar("_Answer")
 _Integers: TypeAlias = NDArray[np.int64]
 _Pairs: TypeAlias = tuple[_Integers, _Integers, NDArray[Any]]
 _Notes: TypeAlias = tuple[list[int], _Integers | None]
@@ -38,6 +40,7 @@ METHODS: tuple[str, ...]
 METRICS: tuple[str, ...]
 
 def float_axes(given: object) -> int: ...
+def untracked(answer: _Answer) -> _Answer: ...
 def kilometres(length: str) -> float: ...
 def analyze(
     setup: Setup, budget: int | None, name: str | None, show: Callable[[int], str], progress: _Progress

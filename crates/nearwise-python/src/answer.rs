@@ -33,6 +33,20 @@ impl Costs {
     }
 }
 
+/// Takes an answer off the cycle collector's lists, whose passes cost a tenth of a loop of small queries. It must hold
+/// nothing that leads back to it.
+#[pyfunction]
+#[allow(unsafe_code, reason = "PyO3 has no wrapper")]
+pub fn untracked(answer: Any<'_>) -> Any<'_> {
+    // SAFETY: the object is alive, the interpreter is held, and the first call says that it is a collected kind.
+    unsafe {
+        if pyo3::ffi::PyObject_GC_IsTracked(answer.as_ptr()) == 1 {
+            pyo3::ffi::PyObject_GC_UnTrack(answer.as_ptr().cast());
+        }
+    }
+    answer
+}
+
 pub fn integers(py: Python<'_>, values: Vec<usize>) -> Integers<'_> {
     signed(values).into_pyarray(py)
 }

@@ -21,6 +21,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("METRICS", PyTuple::new(py, Vec::from_iter(nearwise::any::Metric::names()))?)?;
     module.add_function(wrap_pyfunction!(items::kilometres, module)?)?;
     module.add_function(wrap_pyfunction!(items::float_axes, module)?)?;
+    module.add_function(wrap_pyfunction!(answer::untracked, module)?)?;
     module.add("NotAMetricError", py.get_type::<calls::NotAMetricError>())?;
     analysis::register(module)?;
     module.add_class::<engine::Engine>()?;

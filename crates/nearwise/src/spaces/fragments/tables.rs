@@ -13,7 +13,7 @@ use super::walk::{Digit, Walk, bin_of};
 use crate::error::Result;
 use crate::kernel::{SetBits, classes, dispatch, low_bits, prefetch};
 use crate::search::{Collector, Context};
-use crate::store::Row;
+use crate::store::{Array, Row};
 use crate::tuned::pigeonhole::{Pigeonhole, Shape};
 
 /// The most positions whose classes a payload holds.
@@ -29,6 +29,9 @@ pub struct Tables {
     /// The payload is the classes of the residues, two to a byte. Each chunk of up to 64 entries lies in columns.
     tables: Pigeonhole<u8>,
     width: usize,
+    first: Row,
+    /// Where every 64th peptide begins. Most of the others follow from these, without a miss of the cache.
+    marks: Array<u32>,
 }
 
 #[derive(Default)]
@@ -72,11 +75,20 @@ impl Tables {
                 }
             })
         })?;
-        Ok(Self { keys, tables, width })
+        let marks = items.starts[rows.start as usize..rows.end as usize].iter().step_by(64).copied().collect();
+        Ok(Self { keys, tables, width, first: rows.start, marks })
     }
 
     pub fn bytes(&self) -> usize {
-        self.tables.bytes()
+        self.tables.bytes() + self.marks.bytes()
+    }
+
+    /// Starts ascend, so 64 rows that span 64 residues begin one after another.
+    #[inline(always)]
+    fn start<'a>(&'a self, items: &'a Peptides, row: Row) -> (&'a u32, u32) {
+        let (block, rest) = ((row - self.first) as usize / 64, (row - self.first) % 64);
+        let is_dense = self.marks.get(block + 1) == Some(&(self.marks[block] + 64));
+        std::hint::select_unpredictable(is_dense, (&self.marks[block], rest), (&items.starts[row as usize], 0))
     }
 
     /// Answers a query, unless `has_room(work so far, limit)` says no first. Then no hit stays offered.
@@ -189,7 +201,8 @@ impl Tables {
             }
         }
         for row in rows.drain(..) {
-            let start = items.starts[row as usize];
+            let (mark, rest) = self.start(items, row);
+            let start = mark + rest;
             prefetch(simd, &items.text, start as usize);
             prefetch(simd, &items.text, start as usize + profile.costs.len() - 1);
             prefetch(simd, out.positions().entries(), row as usize);
@@ -197,7 +210,7 @@ impl Tables {
         }
         for entry in entries.drain(..) {
             let row = self.tables.rows()[entry];
-            prefetch(simd, &items.starts, row as usize);
+            prefetch(simd, std::slice::from_ref(self.start(items, row).0), 0);
             rows.push(row);
         }
     }
