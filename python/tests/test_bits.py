@@ -21,7 +21,24 @@ def assert_scan(found, table):
     assert np.array_equal(found.distances, np.take_along_axis(table, order, 1))
 
 
+class ExplicitBitVect:
+    """What is used of RDKit's."""
+
+    def __init__(self, bits):
+        self.bits = bits
+
+    def __len__(self):
+        return len(self.bits)
+
+    def __getitem__(self, at):
+        return int(self.bits[at])
+
+    def ToBitString(self):
+        return "".join("01"[int(bit)] for bit in self.bits)
+
+
 FORMS = {
+    "rdkit": lambda bits: [ExplicitBitVect(row) for row in bits],
     "bool": lambda bits: bits,
     "uint8": lambda bits: bits.astype(np.uint8),
     "int64": lambda bits: np.asfortranarray(bits, np.int64),
@@ -42,10 +59,9 @@ def test_items_and_queries_in_any_two_forms_agree(rows, width, metric, form):
     index = nw.Index(FORMS[form](bits), metric)
     for name, other in FORMS.items():
         assert_scan(found := index.knn(other(queries), 5), distances(bits, queries, metric))
-        if name not in ("frame", "sparse") and (name != "lists" or form not in ("bytes", "hex", "sparse")):
-            lone = other(queries)[1]
-            if getattr(lone, "itemsize", 1) == 1 or form not in ("bytes", "hex", "sparse"):
-                assert np.array_equal(index.knn(lone, 5).distances, found.distances[1]), name
+        may_be_integers = width == 64 and form in ("bytes", "hex", "sparse") and name in ("int64", "float", "lists")
+        if name != "frame" and not may_be_integers:
+            assert np.array_equal(index.knn(other(queries)[1], 5).distances, found.distances[1]), name
 
 
 def test_packed_bytes_that_happen_to_be_0_and_1_stay_packed():
@@ -73,6 +89,19 @@ def test_words_are_read_highest_byte_first():
     assert (found.distances.tolist(), found.indices.tolist()) == ([0], [7])
 
 
+def test_a_query_as_wide_as_a_table_has_its_kind_of_cells():
+    for words in [[1, 2], [3, 4]], [[1, 2], [3, 2**63]]:
+        assert nw.Index(np.array(words, np.uint64), "hamming").knn(words[1], 2).distances.tolist() == [0, 3]
+    bits = RANDOM.random((4, 70)) < 0.5
+    for items, queries in (bits, bits.astype(np.uint32)), (bits.astype(np.uint32), bits):
+        assert_scan(nw.Index(items, "tanimoto").knn(queries, 3), distances(bits, bits, "tanimoto"))
+
+
+def test_a_list_of_integers_is_a_batch_against_packed_rows():
+    index = nw.Index(np.array([[255] * 8, [0] * 6 + [1, 0]], np.uint8), "hamming")
+    assert index.knn([256, -1, 2**63]).distances.tolist() == [[0], [0], [2]]
+
+
 @pytest.mark.parametrize(
     ("data", "error", "message"),
     [
@@ -83,6 +112,8 @@ def test_words_are_read_highest_byte_first():
         ([1, 2**64], ValueError, "row 1: .* no 64-bit integer"),
         ([b"ab", b"a", b"cd"], ValueError, "row 1: 1 bytes, where rows have 2"),
         ([[0, 1], [1, 1], [1]], ValueError, "row 2"),
+        (FORMS["rdkit"]([[0, 1], [1], [1, 1]]), ValueError, "row 1: 1 bits"),
+        (np.array([[1, -1] * 16], np.int8), ValueError, "give rows > 0"),
         ([[0, 1], [1, 256]], ValueError, "row 1, column 1"),
         (np.array([[0, 0.5]]), ValueError, "row 0, column 1: 0.5 is not 0 or 1"),
         (nw.from_hex(["00ff", "f", "0f0f"]), ValueError, "row 1: 1 hex digits, where rows have 4"),
@@ -153,3 +184,9 @@ def test_token_sets_in_any_container_equal_a_scan():
 def test_what_is_no_set_names_its_row(row, message):
     with pytest.raises(ValueError, match=f"row 1: .*{message}"):
         nw.Index([{"a"}, row], "jaccard")
+
+
+@pytest.mark.parametrize("form", [FORMS["bool"], FORMS["lists"], FORMS["rdkit"], list])
+def test_rows_of_bits_are_not_taken_for_sets(form):
+    with pytest.raises(TypeError, match="tanimoto"):
+        nw.Index(form(np.eye(3, dtype=bool)), "jaccard")

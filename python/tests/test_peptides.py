@@ -1,12 +1,14 @@
 """Protein fragments, with Biopython's matrices as the oracle."""
 
 import gzip
+import io
 import pickle
 
 import nearwise as nw
 import numpy as np
 import pandas as pd
 import pytest
+from Bio import SeqIO
 from Bio.Align import substitution_matrices
 
 LETTERS = "ACDEFGHIKLMNPQRSTVWY"
@@ -106,3 +108,37 @@ def test_one_bad_residue_names_its_row_or_is_skipped():
 def test_a_query_that_fits_no_window_is_refused():
     with pytest.raises(ValueError, match="query 1: 9 residues, where the windows have 10"):
         nw.Index(nw.fragments([protein(30)]), "blosum62").knn([protein(10), protein(9)])
+
+
+def test_sequences_come_as_text_open_files_or_records(tmp_path, monkeypatch):
+    text = ">a first\nMKTAY\nIA\n>b\nggsayl\n"
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "proteins").write_text(text)
+    records = list(SeqIO.parse(io.StringIO(text), "fasta"))
+    files = io.StringIO(text), io.BytesIO(gzip.compress(text.encode())), "proteins"
+    for given in text, *files, iter(records), SeqIO.to_dict(records):
+        windows = nw.fragments(given, 6)
+        assert (windows[:], windows.sequence_ids.tolist()) == (["MKTAYI", "KTAYIA", "GGSAYL"], ["a", "b"])
+    for one in records[0], records[0].seq, "MKTAY\nIA*":
+        assert nw.fragments(one, 6)[:] == ["MKTAYI", "KTAYIA"]
+    index = nw.Index(windows, "blosum62")
+    assert windows[index.knn(records[1].seq).indices] == ["GGSAYL"]
+    assert windows[index.knn(records[1:]).indices] == [["GGSAYL"]]
+    with pytest.raises(FileNotFoundError):
+        nw.fragments("missing.fa")
+
+
+def test_the_rows_of_a_matrix_are_matched_by_name():
+    scores = RANDOM.integers(-9, 9, (20, 20))
+    frame = pd.DataFrame(scores, list(LETTERS), list(LETTERS))
+    lower = {(a, b): scores[i, j] for i, a in enumerate(LETTERS) for j, b in enumerate(LETTERS[: i + 1])}
+    for given, expected in [
+        (frame[::-1].rename(index=str.lower), scores),
+        (frame.assign(X=0), scores),
+        (frame.to_dict("index"), scores),
+        (lower, np.tril(scores) + np.tril(scores, -1).T),
+    ]:
+        found = nw.Index(list(LETTERS), nw.matrix(given)).knn(list(LETTERS), 20)
+        assert np.array_equal(found.scores, np.take_along_axis(expected, found.indices, 1))
+    with pytest.raises(ValueError, match="the pair 'AA' has no score"):
+        nw.matrix(frame[1:])

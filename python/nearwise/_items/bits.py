@@ -17,6 +17,8 @@ from .reader import Flaws, Reader, as_list, check_ordered, is_missing, pandas_in
 # Hex strings and their bits; or an array, whether it has a bit in each cell, and its flaws.
 Codes: TypeAlias = tuple[Any, int | None, Flaws]
 BYTES = bytes, bytearray, memoryview
+# Fewer cells than this may be all 1 and -1 by chance.
+SURELY_SIGNS = 32
 TEXT = 'a str holds no bits; read hex digits with nearwise.from_hex, or compare letters by "mismatches"'
 FLOAT = "a float cannot hold every 64-bit code; read the column as integers, or as text for nearwise.from_hex"
 
@@ -41,6 +43,11 @@ class Hex:
     def __repr__(self) -> str:
         return f"<nearwise.Hex of {len(self):,} rows>"
 
+    def _width(self) -> int:
+        """In bytes, by the first row."""
+        first = next((row for row in self.strings if isinstance(row, str) and row.strip()), "")
+        return -(-(self.bits or 4 * len(first.strip().lower().removeprefix("0x"))) // 8)
+
 
 def from_hex(strings: Any, bits: int | None = None) -> Hex:
     """Bit strings for "hamming" and "tanimoto", from one string of hex digits or a column of them.
@@ -53,54 +60,88 @@ def from_hex(strings: Any, bits: int | None = None) -> Hex:
 
 
 class BitsReader(Reader):
-    # The type of the items, if each is one integer, and their columns, if they came as a table.
+    # The type of the items, if each is one integer.
     integers: np.dtype[Any] | None = None
+    # If they came as a table: its width, and the type of its cells if they are words.
     columns: int | None = None
+    words: np.dtype[Any] | None = None
+    # Otherwise, whether they are known not to have 64 bits.
+    refuses_integers = False
 
     def data(self, given: Any) -> Codes:
         if isinstance(given, Hex):
+            self.refuses_integers = given._width() not in (0, 8)
             return given.strings, given.bits, []
         rows = _rows(given)
         if isinstance(rows, tuple):
-            self.integers = rows[0].dtype if rows[0].ndim == 1 else None
+            cells, is_unpacked, _ = rows
+            self.integers = cells.dtype if cells.ndim == 1 else None
+            self.refuses_integers = cells.ndim == 2 and cells.shape[1] != (64 if is_unpacked else 8)
             return rows
-        if rows.ndim == 2:
-            self.columns = rows.shape[1]
-            return _table(rows, [])
-        self.integers = rows.dtype
-        return _integers(rows, rows.dtype)
+        if rows.ndim == 1:
+            self.integers = rows.dtype
+            return _integers(rows, rows.dtype)
+        if rows.dtype == np.int8 and rows.size >= SURELY_SIGNS and _are_signs(rows[:1]) and _are_signs(rows):
+            raise ValueError("the rows hold 1 and -1, which are no packed bytes; give rows > 0")
+        self.columns, self.words = rows.shape[1], rows.dtype if _are_words(rows) else None
+        return _table(rows, [])
 
     def queries(self, given: Any) -> tuple[Codes, bool]:
         if isinstance(given, Hex):
             return (given.strings, given.bits, []), given._lone
-        if isinstance(given, (*BYTES, Integral, float, np.floating)):
+        if isinstance(given, (*BYTES, Integral, float, np.floating)) or is_fingerprint(given):
             return self._batch(_rows([given])), True
+        if hasattr(given, "toarray") and given.ndim == 1:
+            return _sparse(given.reshape(1, -1).tocsr()), True
         rows = _rows(given)
-        if isinstance(rows, tuple) and rows[0].ndim == 1 and self._is_row(np.asarray(given)):
-            rows = _rows([given])
-            return self._batch(rows), True
-        if isinstance(rows, np.ndarray) and self._is_row(rows):
-            return _table(rows[None], []), True
+        if isinstance(rows, tuple) and rows[0].ndim == 1 and self._is_row(np.asarray(given), rows[0]):
+            return self._batch(_rows([given])), True
+        if isinstance(rows, np.ndarray) and self._is_row(rows, rows):
+            return self._batch(rows[None]), True
         return self._batch(rows), False
 
-    def _is_row(self, values: NDArray[Any]) -> bool:
+    def _is_row(self, given: NDArray[Any], values: NDArray[Any]) -> bool:
         """Whether one column is a lone query, and not a batch of integers."""
-        if values.ndim != 1 or not len(values):
+        if given.ndim != 1 or not len(given):
             return False
         if self.integers is not None:
-            return values.dtype.kind == "b"
-        if self.columns is not None:
-            return len(values) == self.columns or values.dtype.kind != "u" or values.itemsize == 1
-        return values.dtype.kind == "b" or values.itemsize == 1
+            return given.dtype.kind == "b"
+        if given.itemsize == 1 or len(given) == self.columns:
+            return True
+        if self.columns is None:
+            return self.refuses_integers and given.dtype.kind in "iuf"
+        return given.dtype.kind != "u" and bool(((values >= 0) & (values <= 255)).all())
 
     def _batch(self, rows: NDArray[Any] | Codes) -> Codes:
-        codes = rows if isinstance(rows, tuple) else _table(rows, []) if rows.ndim == 2 else _integers(rows, rows.dtype)
+        if not isinstance(rows, tuple) and rows.ndim == 2:
+            return _table(self._typed_as_items(rows), [])
+        codes = rows if isinstance(rows, tuple) else _integers(rows, rows.dtype)
         if codes[0].ndim == 1 and self.integers is not None and self.integers.kind == "i":
             # As among the items, -1 has only the bits of their type.
             signed = codes[0].view(np.int64)
             is_narrow = (np.iinfo(self.integers).min <= signed) & (signed < 0)
             return np.where(is_narrow, _integers(signed, self.integers)[0], codes[0]), None, codes[2]
         return codes
+
+    def _typed_as_items(self, table: NDArray[Any]) -> NDArray[Any]:
+        """In a table as wide as the items', a cell means what theirs do, if its value allows."""
+        if table.shape[1] != self.columns or table.dtype.kind == "f" or (self.words is None and not _are_words(table)):
+            return table
+        cell = self.words or np.dtype(np.uint8)
+        return table.astype(cell) if np.array_equal(table.astype(cell), table) else table
+
+
+def _are_words(table: NDArray[Any]) -> bool:
+    return table.dtype.kind == "u" and table.itemsize > 1
+
+
+def _are_signs(table: NDArray[Any]) -> bool:
+    return bool((np.abs(table) == 1).all())
+
+
+def is_fingerprint(value: Any) -> bool:
+    """Whether it is a bit vector of RDKit."""
+    return type(value).__name__ == "ExplicitBitVect"
 
 
 def _rows(given: Any) -> NDArray[Any] | Codes:
@@ -130,22 +171,41 @@ def _objects(rows: list[Any]) -> NDArray[Any] | Codes:
         raise TypeError(TEXT)
     if isinstance(first, BYTES):
         return _bytes(rows)
+    if is_fingerprint(first):
+        return _fingerprints(rows)
     if not isinstance(first, Sized):
         return _python_integers(rows)
     try:
         table = np.array(rows)
     except ValueError:
         table = np.array(None)
+    if table.ndim == 2 and table.dtype.kind == "f" and all(type(n) is int and n >= 0 for row in rows for n in row):
+        return np.array(rows, np.uint64)  # NumPy makes floats of 1 beside 2**63
     if table.ndim == 2 and table.dtype.kind in "biuf":
         return table
     cells, flaws = floats([row if is_missing(row) or not hasattr(row, "tolist") else row.tolist() for row in rows])
     return _table(cells.astype(np.int64) if np.all(cells == np.trunc(cells)) else cells, flaws)
 
 
+def _fingerprints(rows: list[Any]) -> NDArray[Any] | Codes:
+    """NumPy would ask for their bits one by one."""
+    width = Counter(len(row) for row in rows if is_fingerprint(row)).most_common(1)[0][0]
+    table = np.zeros((len(rows), width), bool)
+    flaws: Flaws = []
+    for at, row in enumerate(rows):
+        if is_fingerprint(row) and len(row) == width:
+            table[at] = np.frombuffer(row.ToBitString().encode(), np.uint8) == ord("1")
+        else:
+            found = f"{len(row)} bits" if is_fingerprint(row) else type(row).__name__
+            flaws.append((at, None, None if is_missing(row) else f"{found}, where rows are vectors of {width} bits"))
+    return _table(table, flaws) if flaws else table
+
+
 def _bytes(rows: list[Any]) -> Codes:
+    rows = [row.tobytes() if type(row) is memoryview else row for row in rows]
     width = Counter(len(row) for row in rows if isinstance(row, BYTES)).most_common(1)[0][0]
     flaws: Flaws = []
-    for at, row in enumerate(rows := list(rows)):
+    for at, row in enumerate(rows):
         if not isinstance(row, BYTES) or len(row) != width:
             found = f"{len(row)} bytes" if isinstance(row, BYTES) else type(row).__name__
             flaws.append((at, None, None if is_missing(row) else f"{found}, where rows have {width} bytes"))
@@ -157,7 +217,7 @@ def _python_integers(rows: list[Any]) -> Codes:
     """NumPy would make floats of a list that holds both -1 and 2**63."""
     flaws: Flaws = []
     for at, row in enumerate(rows):
-        if (type(row) is not int and not isinstance(row, Integral)) or not -(2**63) <= row < 2**64:
+        if (type(row) is not int and not isinstance(row, Integral)) or not -(2**63) <= int(row) < 2**64:
             cause = f"{row!r:.40} is no 64-bit integer; give wider codes as bytes or by nearwise.from_hex"
             flaws.append((at, None, None if is_missing(row) else FLOAT if isinstance(row, float) else cause))
     flawed = {at for at, _, _ in flaws}
@@ -173,7 +233,7 @@ def _integers(column: NDArray[Any], like: np.dtype[Any]) -> Codes:
 
 def _table(table: NDArray[Any], flaws: Flaws) -> Codes:
     kind, size = table.dtype.kind, table.itemsize
-    if kind == "u" and size > 1:
+    if _are_words(table):
         table = np.ascontiguousarray(table, f">u{size}").view(np.uint8)
     elif kind in "if" and size > 1 and table.size:
         is_bad = (table != 0) & (table != 1) if kind == "f" else (table < 0) | (table > 255)

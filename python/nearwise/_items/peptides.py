@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -30,7 +31,7 @@ class Locations(NamedTuple):
 
 
 class Fragments:
-    """Windows on proteins, as `nearwise.fragments` makes them. A position or a slice gives their residues."""
+    """Windows on proteins, as `nearwise.fragments` makes them. Positions or a slice give their residues."""
 
     def __init__(self, windows: _native.Windows, ids: list[Any] | None) -> None:
         self._windows, self._ids = windows, ids
@@ -47,16 +48,18 @@ class Fragments:
 
     def locate(self, indices: ArrayLike) -> Locations:
         """Where the fragments at these positions lie, in arrays of the same shape."""
-        positions = np.asarray(indices)
-        if positions.dtype.kind not in "iu" and positions.size:
-            raise TypeError(f"positions must be integers, not {positions.dtype}")
-        columns = self._windows.locate(positions.astype(np.int64).ravel())
+        positions = _positions(indices)
+        columns = self._windows.locate(positions.ravel())
         return Locations(*(column.reshape(positions.shape)[()] for column in columns))
 
     def __len__(self) -> int:
         return len(self._windows)
 
-    def __getitem__(self, positions: int | slice) -> str | list[str]:
+    def __getitem__(self, positions: int | slice | list[int] | NDArray[np.integer[Any]]) -> str | list[Any]:
+        if isinstance(positions, list | np.ndarray):
+            table = _positions(positions)
+            nested: list[Any] = np.array(self._windows.strings(table.ravel()), object).reshape(table.shape).tolist()
+            return nested
         chosen = range(len(self))[positions]
         strings = self._windows.strings(np.array(chosen, np.int64, ndmin=1))
         return strings if isinstance(chosen, range) else strings[0]
@@ -69,16 +72,23 @@ def fragments(sequences: Any, length: int | Iterable[int] = 10) -> Fragments:
     """Every window of the 20 standard residues, by sequence and offset, for "blosum62" and the other matrices.
 
     Args:
-        sequences: Strings in either case, a mapping from ids to them, or the path of a FASTA file, gzipped or not.
+        sequences: Strings in either case, Biopython's sequences or records, or a mapping from ids to them. Or FASTA:
+            its text, an open file, or the path of one, gzipped or not.
         length: One, or several, such as `range(8, 12)`. A query meets the windows of its own length.
     """
     lengths = [whole("length", one) for one in (length if isinstance(length, Iterable) else [length])]
-    if isinstance(sequences, os.PathLike) or (isinstance(sequences, str) and not sequences.rstrip("*").isalpha()):
+    if hasattr(sequences, "read"):
+        content = sequences.read()
+        return Fragments(_native.Windows(content if isinstance(content, str) else _text(content), lengths), None)
+    if isinstance(sequences, str) and sequences.lstrip().startswith(">"):
+        return Fragments(_native.Windows(sequences, lengths), None)
+    if _is_path(sequences):
         return Fragments(_from_file(sequences, lambda text: _native.Windows(text, lengths)), None)
     ids = list(sequences) if isinstance(sequences, Mapping) else pandas_index(sequences)
-    rows = sequences.values() if isinstance(sequences, Mapping) else sequences
-    rows = [rows] if isinstance(rows, str) else as_list(rows, "sequences")
-    return Fragments(_native.Windows(rows, lengths), list(range(len(rows)) if ids is None else ids))
+    rows = _plain(sequences.values() if isinstance(sequences, Mapping) else sequences)
+    rows = [sequences] if isinstance(rows, str) else as_list(rows, "sequences")
+    ids = [getattr(row, "id", at) for at, row in enumerate(rows)] if ids is None else list(ids)
+    return Fragments(_native.Windows([_plain(row) for row in rows], lengths), ids)
 
 
 def pssm(scores: Any, alphabet: str | None = None) -> Pssm:
@@ -111,41 +121,81 @@ def matrix(scores: Any, alphabet: str | None = None) -> Matrix:
     """A substitution matrix, to give as the metric. Its rows are the query's residues.
 
     Args:
-        scores: The path of a file in NCBI's format, or a square of whole numbers. A data frame or a matrix of
-            Biopython names its own residues.
+        scores: The path of a file in NCBI's format, or a square of whole numbers. A data frame, a matrix of
+            Biopython, or a mapping by residue and residue names its own.
         alphabet: The residue of each row and column of an array. By default "ACDEFGHIKLMNPQRSTVWY".
     """
     if isinstance(scores, str | os.PathLike):
         return Matrix(_from_file(scores, _native.Metric.matrix))
-    if (rows := pandas_index(scores)) is not None and set(rows) == set(scores.columns):
-        scores = scores.loc[scores.columns]
+    if isinstance(scores, Mapping):
+        scores, alphabet = _square(scores)
+    elif (rows := pandas_index(scores)) is not None and all(isinstance(row, str) for row in rows):
+        scores, alphabet = _square(scores.to_dict("index"))
     table, alphabet = _scores(scores, alphabet)
     return Matrix(_native.Metric.matrix(table.ravel().tolist(), alphabet))
+
+
+def _square(scores: Mapping[Any, Any]) -> tuple[list[list[Any]], str]:
+    """From scores by pair, or by row and then column. A pair that is given one way counts both ways."""
+    pairs: dict[Any, Any] = {}
+    for key, value in scores.items():
+        pairs |= {(key, other): value[other] for other in value} if isinstance(value, Mapping) else {key: value}
+    pairs = {"".join(pair).upper(): score for pair, score in pairs.items()}
+    pairs = {pair[::-1]: score for pair, score in pairs.items()} | pairs
+    try:
+        return [[pairs[a + b] for b in AMINO_ACIDS] for a in AMINO_ACIDS], AMINO_ACIDS
+    except KeyError as error:
+        raise ValueError(f"the pair {error} has no score") from None
 
 
 def _scores(scores: Any, alphabet: str | None) -> tuple[NDArray[np.float64], str]:
     own = getattr(scores, "alphabet", getattr(scores, "columns", ()))
     named = "".join(own) if all(isinstance(letter, str) for letter in own) else ""
-    table, alphabet = np.asarray(scores, np.float64), named or alphabet or AMINO_ACIDS
+    table, alphabet = np.asarray(scores, np.float64), named or "".join(alphabet or AMINO_ACIDS)
     if table.ndim != 2 or table.shape[1] != len(alphabet):
         raise ValueError(f"expected a column of scores for each letter of {alphabet}, not shape {table.shape}")
     return table, alphabet
 
 
+def _positions(indices: ArrayLike) -> NDArray[np.int64]:
+    positions = np.asarray(indices)
+    if positions.dtype.kind not in "iu" and positions.size:
+        raise TypeError(f"positions must be integers, not {positions.dtype}")
+    return positions.astype(np.int64)
+
+
+def _plain(given: Any) -> Any:
+    """The letters of a sequence or a record of Biopython, which would otherwise pass for a list of letters."""
+    return str(getattr(given, "seq", given)) if type(given).__name__ in ("Seq", "MutableSeq", "SeqRecord") else given
+
+
+def _is_path(given: Any) -> bool:
+    if isinstance(given, str):
+        return os.path.isfile(given) or not re.fullmatch(r"[A-Za-z*\s]*", given)
+    return isinstance(given, os.PathLike)
+
+
+def _text(content: bytes) -> str:
+    return (gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content).decode()
+
+
 def _from_file(path: str | os.PathLike[str], parse: Callable[[str], T]) -> T:
     content = Path(path).read_bytes()
     try:
-        return parse((gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content).decode())
+        return parse(_text(content))
     except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
 class PeptidesReader(Reader):
     def data(self, given: Any) -> object:
-        return given._windows if isinstance(given, Fragments) else as_list(given, "peptides")
+        if isinstance(given, Fragments):
+            return given._windows
+        rows = as_list(_plain(given), "peptides")
+        return rows if not rows or isinstance(rows[0], str) else [_plain(row) for row in rows]
 
     def queries(self, given: Any) -> tuple[object, bool]:
-        if isinstance(given, str | Pssm):
+        if isinstance(given := _plain(given), str | Pssm):
             return [given], True
         rows = self.data(given)
         if isinstance(rows, list) and 0 < sum(isinstance(row, Pssm) for row in rows) < len(rows):
