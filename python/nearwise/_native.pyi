@@ -26,7 +26,7 @@ __all__ = [
     "kilometres",
     "model",
     "sphere",
-"untracked",
+    "untracked",
 ]
 
 _Answer = TypeVar("_Answer")

@@ -190,3 +190,16 @@ def test_what_is_no_set_names_its_row(row, message):
 def test_rows_of_bits_are_not_taken_for_sets(form):
     with pytest.raises(TypeError, match="tanimoto"):
         nw.Index(form(np.eye(3, dtype=bool)), "jaccard")
+
+
+def test_an_odd_number_of_hex_digits_meets_only_hex_and_bytes():
+    index = nw.Index(nw.from_hex(["abc", "00f"]), "hamming")
+    for query in nw.from_hex("00f"), nw.from_hex("f", bits=10), b"\x00\x0f":
+        assert index.within(query, 0).indices.tolist() == [1]
+    with pytest.raises(ValueError, match="odd number of hex digits"):
+        index.knn(np.ones(12, bool))
+
+
+def test_columns_are_matched_by_name():
+    frame = pd.DataFrame({"a": [1, 0], "b": [0, 1]})
+    assert nw.Index(frame, "hamming").knn(frame[["b", "a"]]).indices.tolist() == [[0], [1]]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._requests import optional_whole
-from .numbers import floats
+from .numbers import by_name, column_names, floats
 from .reader import Flaws, Reader, as_list, check_ordered, is_missing, pandas_index
 
 # Hex strings and their bits; or an array, whether it has a bit in each cell, and its flaws.
@@ -65,6 +65,7 @@ class BitsReader(Reader):
     # If they came as a table: its width, and the type of its cells if they are words.
     columns: int | None = None
     words: np.dtype[Any] | None = None
+    names: list[str] | None = None
     # Otherwise, whether they are known not to have 64 bits.
     refuses_integers = False
 
@@ -72,7 +73,7 @@ class BitsReader(Reader):
         if isinstance(given, Hex):
             self.refuses_integers = given._width() not in (0, 8)
             return given.strings, given.bits, []
-        rows = _rows(given)
+        rows, self.names = _rows(given), column_names(given)
         if isinstance(rows, tuple):
             cells, is_unpacked, _ = rows
             self.integers = cells.dtype if cells.ndim == 1 else None
@@ -93,7 +94,7 @@ class BitsReader(Reader):
             return self._batch(_rows([given])), True
         if hasattr(given, "toarray") and given.ndim == 1:
             return _sparse(given.reshape(1, -1).tocsr()), True
-        rows = _rows(given)
+        rows = _rows(given := by_name(given, self.names))
         if isinstance(rows, tuple) and rows[0].ndim == 1 and self._is_row(np.asarray(given), rows[0]):
             return self._batch(_rows([given])), True
         if isinstance(rows, np.ndarray) and self._is_row(rows, rows):

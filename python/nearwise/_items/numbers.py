@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .reader import Flaws, check_ordered, is_missing
+from .reader import Flaws, check_ordered, is_missing, pandas_index
 
 WHOLE = 2**53
 INEXACT = "float64 cannot hold {}; subtract an offset, or convert to float yourself"
@@ -61,6 +61,19 @@ def column_names(given: Any) -> list[str]:
     attribute = next((name for name in ("column_names", "columns") if hasattr(type(given), name)), None)
     names = list(getattr(given, attribute)) if attribute else []
     return names if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
+
+
+def by_name(given: Any, columns: list[str] | None) -> Any:
+    """A data frame, or a row of one, with its columns in the order of the items'."""
+    if not columns:
+        return given
+    if (names := column_names(given)) and names != columns:
+        if set(names) != set(columns):
+            raise ValueError(f"the queries have the columns {names}, and the items {columns}")
+        return given.select(columns) if hasattr(type(given), "select") else given[columns]
+    labels = pandas_index(given)
+    is_row = labels is not None and given.ndim == 1 and set(labels) == set(columns)
+    return given[columns] if is_row else given
 
 
 def _is_large(values: NDArray[Any]) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._native import float_axes
-from .numbers import column_names, floats
+from .numbers import by_name, column_names, floats
 from .places import Places
-from .reader import Reader, pandas_index
+from .reader import Reader
 
 
 class VectorReader(Reader):
@@ -34,7 +34,7 @@ class VectorReader(Reader):
             return given[None], True
         if isinstance(given, Places):
             raise TypeError('places are measured by "haversine"')
-        values, flaws = floats(self._by_name(given), self.width)
+        values, flaws = floats(by_name(given, self.columns), self.width)
         if values.ndim > 2 or (values.ndim == 2 and len(values) and not values.size):
             raise ValueError(f"expected a row of numbers for each query, not shape {values.shape}")
         if values.ndim == 2:
@@ -42,15 +42,3 @@ class VectorReader(Reader):
         if values.ndim == 1 and (self.scalars or not values.size):
             return (values[:, None], flaws), False
         return (values.reshape(1, -1), [(0, column, cause) for column, _, cause in flaws]), True
-
-    def _by_name(self, given: Any) -> Any:
-        """A data frame, or a row of one, with its columns in the order of the items'."""
-        if not self.columns:
-            return given
-        if (names := column_names(given)) and names != self.columns:
-            if set(names) != set(self.columns):
-                raise ValueError(f"the queries have the columns {names}, and the items {self.columns}")
-            return given.select(self.columns) if hasattr(type(given), "select") else given[self.columns]
-        labels = pandas_index(given)
-        is_row = labels is not None and given.ndim == 1 and set(labels) == set(self.columns)
-        return given[self.columns] if is_row else given

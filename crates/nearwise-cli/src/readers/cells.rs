@@ -34,7 +34,7 @@ pub struct Cells {
     pub notation: Option<Notation>,
     /// The width of hex codes, which may then have lost their leading zeros
     #[arg(long, value_name = "N")]
-    bits: Option<usize>,
+    pub bits: Option<usize>,
     /// The characters between tokens [default: spaces]
     #[arg(long, value_name = "CHARACTERS")]
     split: Option<String>,
@@ -115,14 +115,17 @@ fn looks_like_hex(sample: &[&str]) -> bool {
     4 * codes.len() >= 3 * sample.len() && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
 }
 
-/// Most are numbers, and none has a hex letter or a leading zero.
+/// Most are numbers, none has a hex letter or a leading zero, and they are not binary digits of one length.
 fn looks_like_integers(sample: &[&str]) -> bool {
     let is_other_digits = |row: &&str| {
         let is_hex = row.trim_start_matches("0x").bytes().all(|digit| digit.is_ascii_hexdigit());
         is_hex && (row.parse::<i128>().is_err() || (row.len() > 1 && row.starts_with('0')))
     };
     let numbers = sample.iter().filter(|row| row.replace(',', ".").parse::<f64>().is_ok()).count();
-    2 * numbers >= sample.len() && !sample.iter().any(is_other_digits)
+    let is_binary = sample.first().is_some_and(|first| {
+        first.len() > 2 && sample.iter().all(|row| row.len() == first.len() && row.trim_matches(['0', '1']).is_empty())
+    });
+    2 * numbers >= sample.len() && !is_binary && !sample.iter().any(is_other_digits)
 }
 
 fn integers<'a>(rows: impl Iterator<Item = &'a str>) -> Codes {

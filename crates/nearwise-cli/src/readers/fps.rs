@@ -1,13 +1,13 @@
 //! FPS, the fingerprint format of chemfp: headers that begin with `#`, then hex digits, a tab and an id on each line.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use nearwise::any::Items;
 use nearwise::{Codes, Flaw, Strings};
 
 use super::origin::Numbering;
 use super::{Input, Origin, lines};
 
-pub fn read(text: &str, name: &str) -> Result<Input> {
+pub fn read(text: &str, name: &str, stated: Option<usize>) -> Result<Input> {
     let (mut bits, mut rows, mut ids) = (None, Vec::new(), Strings::with_capacity(0, 0));
     let mut numbering = Numbering::new("line", 1);
     for (number, line) in (1..).zip(lines::split(text).map(str::trim)).filter(|line| !line.1.is_empty()) {
@@ -26,7 +26,10 @@ pub fn read(text: &str, name: &str) -> Result<Input> {
         ids.push(&rest.split('\t').find(|id| !id.is_empty()).map_or_else(|| rows.len().to_string(), str::to_owned));
         rows.push(digits);
     }
-    let mut flaws = Vec::new();
+    if let Some((own, stated)) = bits.zip(stated).filter(|(own, stated)| own != stated) {
+        bail!("num_bits is {own}, but --bits is {stated}");
+    }
+    let (bits, mut flaws) = (bits.or(stated), Vec::new());
     if let Some(bits) = bits {
         let misfits = rows.iter().enumerate().filter(|row| row.1.is_ascii() && row.1.len() != 2 * bits.div_ceil(8));
         let cause = |digits: usize| format!("{digits} hex digits, where {bits} bits take {}", 2 * bits.div_ceil(8));

@@ -172,7 +172,7 @@ impl Reading {
         reader.check_options()?;
         if reader.shape.kind == Kind::Peptides && (reader.met_proteins || self.length.is_some()) {
             let asked = queries.as_ref().map(|queries| &queries.items);
-            data = self.length.clone().unwrap_or_else(|| Lengths::to_suit(asked)).cut(data)?;
+            data = self.length.clone().unwrap_or_else(|| Lengths::to_suit(asked)).cut(data, self.skipping.0)?;
         }
         Ok((data, queries))
     }
@@ -205,7 +205,9 @@ impl Reader<'_> {
         let named = Format::of_name(path);
         let stated = self.options.input_format.filter(|_| named.is_none() || self.all_extensions_known);
         let head = source.fill_buf()?;
-        let as_fasta = (self.shape.kind == Kind::Peptides && head.starts_with(b">")).then_some(Format::Fasta);
+        let may_be_fasta = self.shape.kind == Kind::Peptides || (self.shape.is_guessed && named.is_none());
+        let start = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
+        let as_fasta = (may_be_fasta && start.starts_with(b">")).then_some(Format::Fasta);
         let format = stated.or(Format::of_head(head)?).or(as_fasta).or(named).unwrap_or(Format::Lines);
         self.settle_kind(format)?;
         if matches!(format, Format::Npy | Format::Fvecs) {
@@ -229,7 +231,7 @@ impl Reader<'_> {
         self.met_text = true;
         if format == Format::Fps {
             self.shape.notation.get_or_insert(Notation::Hex);
-            return fps::read(&text, name);
+            return fps::read(&text, name, cells.bits);
         }
         if format == Format::Fasta {
             self.met_proteins |= matches!(role, Role::Data);

@@ -11,6 +11,9 @@ use super::numbers::exact;
 use super::source::Source;
 use super::{Notation, Role, Shape};
 
+/// Fewer cells than this may be all 1 and -1 by chance.
+const SURELY_SIGNS: usize = 32;
+
 /// Values that float32 holds exactly stay that small. One axis holds scalars, or one vector of the `usual_width`.
 pub fn read(source: Source, usual_width: Option<usize>) -> Result<Matrix> {
     let array = Array::open(source, |length, _| usual_width == Some(length))?;
@@ -52,6 +55,7 @@ pub fn codes(source: Source, shape: &mut Shape, role: Role) -> Result<Codes> {
         Some((TypeChar::Uint, 1)) if !is_column => {
             return Ok(Codes::from_bytes(&array.values(|value: u8| Ok(value))?.0, width)?);
         }
+        Some((TypeChar::Float, 2)) => array.values(|value: f16| bit(f32::from(value).into()))?,
         Some((TypeChar::Float, 4)) => array.values(|value: f32| bit(value.into()))?,
         Some((TypeChar::Float, 8)) => array.values(bit)?,
         Some((TypeChar::Int, 1)) => array.values(|value: i8| Ok(value.cast_unsigned().into()))?,
@@ -71,6 +75,11 @@ pub fn codes(source: Source, shape: &mut Shape, role: Role) -> Result<Codes> {
         let bytes = values.iter().flat_map(|word| word.to_be_bytes().into_iter().skip(8 - size as usize));
         return Ok(Codes::from_bytes(&Vec::from_iter(bytes), width * size as usize)?);
     }
+    let are_signs = || values.contains(&255) && values.iter().all(|&value| value == 1 || value == 255);
+    ensure!(
+        !matches!(cell, Some((TypeChar::Int, 1))) || values.len() < SURELY_SIGNS || !are_signs(),
+        "the rows hold 1 and -1, which are no packed bytes; save rows > 0"
+    );
     let large = (0..values.len()).filter(|&at| values[at] > 255);
     let flaw = |at| Flaw {
         row: at / width,

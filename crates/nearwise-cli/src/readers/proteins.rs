@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use nearwise::any::Items;
-use nearwise::{Error, Flaw, Peptides, Sequences, Strings};
+use nearwise::{Flaw, Peptides, Sequences, Strings};
 
 use super::origin::Numbering;
 use super::{Input, Origin};
@@ -63,23 +63,28 @@ impl Lengths {
     }
 
     /// From rows of text to peptides.
-    pub fn cut(&self, Input { items, origin }: Input) -> Result<Input> {
+    pub fn cut(&self, Input { items, origin }: Input, skip_invalid: bool) -> Result<Input> {
         let Items::Text(rows) = items else { return Ok(Input { items, origin }) };
         if self.0.is_empty() {
             return Ok(Input { items: Items::Peptides(Peptides::whole(rows)?), origin });
         }
-        let rows = Strings::from(
-            (0..rows.len()).map(|row| rows.get(row).replace(char::is_whitespace, "").to_ascii_uppercase()),
-        );
-        let sequences = Sequences::new((0..rows.len()).map(|row| rows.get(row))).map_err(|error| match error {
-            Error::Item(flaw) => anyhow!("{}: {}", origin.name, origin.describe(&flaw, 0)),
-            other => other.into(),
-        })?;
+        let (mut kept, mut flaws) = (Strings::with_capacity(0, 0), Vec::new());
+        for row in 0..rows.len() {
+            let sequence = rows.get(row).replace(char::is_whitespace, "").to_ascii_uppercase();
+            let flaw = Sequences::flaw(row, &sequence);
+            kept.push(if flaw.is_some() { "" } else { sequence.as_str() });
+            flaws.extend(flaw);
+        }
+        if let Some(first) = flaws.first().map(|flaw| origin.describe(flaw, 0)) {
+            ensure!(skip_invalid, "{}: {first} (--skip-invalid leaves such rows out)", origin.name);
+            note(format!("{}: {} skipped, first {first}", origin.name, flaws.len()));
+        }
+        let sequences = Sequences::new((0..kept.len()).map(|row| kept.get(row)))?;
         let windows = Peptides::windows(sequences, self.0.iter().copied())?;
         if windows.skipped() > 0 {
             let skipped = counted(windows.skipped(), "window", "windows");
             note(format!("{}: skipped {skipped} with other than the 20 standard residues", origin.name));
         }
-        Ok(Input { items: Items::Peptides(windows.clone()), origin: origin.cut_into(windows, rows) })
+        Ok(Input { items: Items::Peptides(windows.clone()), origin: origin.cut_into(windows, kept) })
     }
 }

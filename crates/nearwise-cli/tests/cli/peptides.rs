@@ -44,3 +44,10 @@ fn bad_residues_name_their_place() {
     folder.run("search digits.fa MK").fails(1, &["digits.fa: the record at line 3", "'1' is not a residue"]);
     folder.run("search bare.fa MK").fails(1, &["bare.fa: line 1", "header"]);
 }
+
+#[test]
+fn fasta_is_known_by_its_start_and_a_bad_record_can_be_skipped() {
+    let folder = Folder::with(&[("proteins", b"\xef\xbb\xbf\n>a\nM1\n>b\nMK\n")]);
+    let run = folder.run("search proteins MK --skip-invalid");
+    assert_eq!(run.says(&["blosum62", "1 skipped", "line 2"]).rows(), ["MK 1 0 MK 0 b 0 10"]);
+}

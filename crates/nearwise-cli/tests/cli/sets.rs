@@ -89,3 +89,19 @@ fn lines_split_into_tokens() {
     assert_eq!(folder.run("search s --as tokens --queries q --min-similarity 0.6").says(&["jaccard"]).rows().len(), 1);
     assert_eq!(folder.run("search s --metric jaccard --split ; hen -k 1").rows(), ["hen 1 1 red;hen 0.5"]);
 }
+
+#[test]
+fn what_would_be_misread_is_refused() {
+    let folder = Folder::with(&[
+        ("a.fps", b"#FPS1\n#num_bits=14\n0700\ta\n"),
+        ("b.fps", b"#FPS1\n#num_bits=15\n0e00\ta\n"),
+        ("digits", b"1010\n1100\n"),
+        ("signs.npy", &npy("|i1", "(1, 32)", "False", &[1, 255].repeat(16))),
+        ("halves.npy", &npy("<f2", "(2, 1)", "False", &[0, 0, 0, 0x3c])),
+    ]);
+    folder.run("search a.fps --queries b.fps").fails(1, &["the queries have 15 bits, and the items 14"]);
+    folder.run("search a.fps --bits 64").fails(1, &["num_bits is 14"]);
+    folder.run("search digits --metric hamming").fails(2, &["--as binary"]);
+    folder.run("search signs.npy --metric hamming").fails(1, &["1 and -1"]);
+    assert_eq!(folder.run("search halves.npy --metric hamming").rows(), ["0 1 1 1 1", "1 1 0 0 1"]);
+}

@@ -29,14 +29,12 @@ pub fn codes(given: &Bound<PyAny>) -> PyResult<Codes> {
 
 pub fn token_sets(list: &Bound<PyList>) -> PyResult<TokenSets> {
     let (mut sets, mut keys) = (TokenSets::new(), Vec::<String>::new());
-    for (row, set) in list.iter().enumerate() {
+    for set in list.iter() {
         match spell_all(&set, &mut keys)? {
             Ok(count) => sets.push(&keys[..count]),
             Err(cause) => sets.push_invalid(cause),
         }
-        if row % (1 << 12) == (1 << 12) - 1 {
-            list.py().check_signals()?;
-        }
+        list.py().check_signals()?;
     }
     Ok(sets)
 }

@@ -27,8 +27,8 @@ pub fn pieces(length: usize, rows: usize) -> Vec<Vec<Digit>> {
 
 /// Queries whose numbers are near open many of the same bins of the first table.
 pub fn likeness(peptide: &[u8]) -> u32 {
-    let coarse = [MERGED[3], MERGED[0]].map(Partition::new);
-    let digits = coarse.iter().flat_map(|coarse| peptide.iter().take(5).map(|&code| coarse.of[usize::from(code)]));
+    const COARSE: [Partition; 2] = [Partition::new(MERGED[3]), Partition::new(MERGED[0])];
+    let digits = COARSE.iter().flat_map(|coarse| peptide.iter().take(5).map(|&code| coarse.of[usize::from(code)]));
     digits.fold(0, |number, group| 8 * number + u32::from(group))
 }
 

@@ -47,11 +47,15 @@ pub struct Partition {
 
 impl Partition {
     /// From groups of letters with commas between.
-    pub fn new(groups: &str) -> Self {
-        let mut of = [0; 32];
-        for (group, letters) in (0..).zip(groups.split(',')) {
-            letters.bytes().for_each(|letter| of[usize::from(code(letter))] = group);
+    pub const fn new(groups: &str) -> Self {
+        let (mut partition, mut letters) = (Self { groups: 1, of: [0; 32] }, groups.as_bytes());
+        while let [letter, rest @ ..] = letters {
+            match *letter {
+                b',' => partition.groups += 1,
+                letter => partition.of[CODES[letter as usize] as usize] = partition.groups - 1,
+            }
+            letters = rest;
         }
-        Self { groups: groups.split(',').count() as u8, of }
+        partition
     }
 }

@@ -57,6 +57,11 @@ impl Sequences {
         })
     }
 
+    /// Why [`Self::new`] would refuse this sequence as that row.
+    pub fn flaw(row: usize, sequence: &str) -> Option<Flaw> {
+        sequence.chars().find_map(|letter| check(letter).err()).map(|cause| Flaw::new(row, cause))
+    }
+
     /// The number of sequences.
     pub fn len(&self) -> usize {
         self.ids.len()
@@ -69,9 +74,7 @@ impl Sequences {
 
     fn extend(&mut self, residues: &str) -> std::result::Result<(), String> {
         for letter in residues.chars().filter(|letter| !letter.is_whitespace()) {
-            if !letter.is_ascii_alphabetic() && !matches!(letter, '*' | '-' | '.') {
-                return Err(format!("{letter:?} is not a residue"));
-            }
+            check(letter)?;
             self.text.push(code(letter as u8));
         }
         Ok(())
@@ -81,6 +84,12 @@ impl Sequences {
         self.text.push(OTHER);
         self.starts.push(self.text.len());
     }
+}
+
+#[inline]
+fn check(letter: char) -> std::result::Result<(), String> {
+    let is_known = letter.is_ascii_alphabetic() || matches!(letter, '*' | '-' | '.') || letter.is_whitespace();
+    if is_known { Ok(()) } else { Err(format!("{letter:?} is not a residue")) }
 }
 
 /// One entry of a FASTA file.

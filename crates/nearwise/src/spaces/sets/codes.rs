@@ -33,6 +33,8 @@ pub(super) enum Form {
     Either,
     /// They came one by one.
     Unpacked,
+    /// An odd number of hex digits, which are padded before the first bit and not after the last.
+    OddDigits,
     /// The first is the lowest, as in FPS files.
     LowestFirst,
 }
@@ -106,6 +108,10 @@ impl Codes {
         Self { form: Form::LowestFirst, ..self }
     }
 
+    pub(super) fn with_form(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
+
     /// Whether [`Self::lowest_bit_first`] was said.
     pub fn is_lowest_bit_first(&self) -> bool {
         self.form == Form::LowestFirst
@@ -151,20 +157,36 @@ impl Codes {
 
     /// Queries in the layout of the items.
     fn like(mut self, items: &Words) -> Result<Self> {
-        use Form::{Either, LowestFirst, Packed, Unpacked};
+        use Form::{Either, LowestFirst, OddDigits, Packed, Unpacked};
         let (given, bytes) = (self.bits, self.bits.div_ceil(8));
-        let fits =
-            |bits: usize, exact: bool| bits == items.bits || (!exact && bits.div_ceil(8) == items.bits.div_ceil(8));
+        // Whole bytes, or whole digits, may have been padded. Any other width is meant as it is.
+        let may_be_padded =
+            |bits: usize| bits.is_multiple_of(8) || items.bits.is_multiple_of(8) || items.form == OddDigits;
+        let fits = |bits: usize, exact: bool| {
+            bits == items.bits || (!exact && may_be_padded(bits) && bits.div_ceil(8) == items.bits.div_ceil(8))
+        };
         self = match (items.form, self.form) {
+            (OddDigits, Unpacked | Either) | (Unpacked | Either, OddDigits) => {
+                let cause = "an odd number of hex digits cannot be lined up with rows of bits; give both in one form";
+                return Err(Error::Input(cause.into()));
+            }
             (Unpacked, Either) if bytes == items.bits => self.packed(),
             (Either, Unpacked) if 8 * given == items.bits => return self.unpacked(given),
+            (_, OddDigits) if bytes == items.bits.div_ceil(8) => self,
             (_, form) if fits(given, (items.form, form) == (Unpacked, Unpacked)) => self,
             (Packed | Either | LowestFirst, Either) if fits(bytes, false) => self.packed(),
             (Either, Packed | Either) if bytes == (items.bits / 8).div_ceil(8) => return self.unpacked(items.bits / 8),
             (Unpacked, Packed) if bytes == items.bits => {
                 return Err(Error::Input("the items are rows of 0 and 1, and the queries hold greater values".into()));
             }
-            _ => return Err(Error::Input(format!("the queries have {given} bits, and the items {}", items.bits))),
+            (_, form) => {
+                let width = |bits: usize, form: Form| match form {
+                    Either => format!("{} (or, if packed, {bits})", bits / 8),
+                    _ => bits.to_string(),
+                };
+                let (theirs, ours) = (width(given, form), width(items.bits, items.form));
+                return Err(Error::Input(format!("the queries have {theirs} bits, and the items {ours}")));
+            }
         };
         if let (Unpacked, LowestFirst) | (LowestFirst, Unpacked) = (items.form, self.form) {
             self.words.iter_mut().for_each(|word| *word = word.reverse_bits().swap_bytes());

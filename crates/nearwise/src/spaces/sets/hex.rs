@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::Codes;
+use super::codes::Form;
 use crate::error::{Flaw, Result};
 
 impl Codes {
@@ -26,13 +27,15 @@ impl Codes {
         let usual = bits.is_none().then(|| usual_length(rows.clone()));
         let mut codes = Self::new(bits.or(usual.map(|digits| 4 * digits)).unwrap_or_default())?;
         let mut bytes = vec![0; codes.bits().div_ceil(8)];
+        let is_odd =
+            codes.bits().div_ceil(4) % 2 == 1 && rows.clone().all(|row| digits(row.as_ref()).len() != 2 * bytes.len());
         for row in rows {
             match decode(row.as_ref(), usual, &mut bytes) {
                 Ok(()) => codes.push_bytes(&bytes),
                 Err(cause) => codes.push_invalid(cause),
             }
         }
-        Ok(codes)
+        Ok(if is_odd { codes.with_form(Form::OddDigits) } else { codes })
     }
 }
 

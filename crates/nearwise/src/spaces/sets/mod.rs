@@ -4,6 +4,7 @@ mod codes;
 mod hex;
 mod metric;
 mod multi_index;
+mod postings;
 mod searcher;
 mod sweep;
 mod tokens;
@@ -77,6 +78,10 @@ pub trait Members: Batch + Sized + 'static {
 
     fn identity(&self, row: Row) -> &[u8];
     fn bytes(&self) -> usize;
+
+    fn as_tokens(&self) -> Option<&Tokens> {
+        None
+    }
 
     fn as_words(&self) -> Option<&words::Words> {
         None

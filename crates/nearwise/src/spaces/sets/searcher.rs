@@ -1,6 +1,7 @@
 //! Which structure answers a set query, and when each is built.
 
 use super::multi_index::{Keys, MultiIndex, Scratch};
+use super::postings::{Counters, Postings};
 use super::sweep::{Columns, Runs, Seeker, Sweep};
 use super::{Members, SetMetric, SetProbe, SetSpace};
 use crate::classic::Scan;
@@ -32,7 +33,9 @@ pub fn tune<M: Members>(space: SetSpace<M>, wish: &Wish, cx: &Context) -> Result
     let keys = space.members.as_words().filter(|_| is_hamming && kind != Kind::BitSlices).map(Keys::of);
     let insists = kind == Kind::Pigeonhole;
     let columns = (!insists).then(|| Columns::build(&space.members, cx)).transpose()?;
-    let searcher = SetSearcher { insists, runs, columns, keys, tables: Lazy::default() };
+    let tokens = space.members.as_tokens().filter(|_| kind == Kind::Auto);
+    let postings = tokens.map(|tokens| Postings::build(tokens, cx)).transpose()?;
+    let searcher = SetSearcher { insists, runs, columns, postings, keys, tables: Lazy::default() };
     if searcher.insists {
         searcher.build_tables(&space, cx)?;
     }
@@ -68,6 +71,7 @@ struct SetSearcher {
     insists: bool,
     runs: Runs,
     columns: Option<Columns>,
+    postings: Option<Postings>,
     /// Where tables may be built.
     keys: Option<Keys>,
     tables: Lazy<MultiIndex>,
@@ -105,6 +109,7 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
         cx: &Context,
     ) -> Result<()> {
         let (mut seekers, scratch) = (Vec::new(), &mut Scratch::default());
+        let (counters, lists) = (&mut Counters::default(), self.postings.as_ref().zip(queries.as_tokens()));
         for (slot, &query) in tile.iter().enumerate() {
             let probe = SetProbe::new(space, queries, query, cx.level);
             if let (Some(tables), Some(words), Some(asked)) =
@@ -115,12 +120,27 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
                     continue;
                 }
             }
-            seekers.push(Seeker { probe, slot });
+            let mut most_evaluations = u64::MAX;
+            if let Some((postings, asked)) = lists.filter(|_| probe.size > 0) {
+                let work = postings.work(asked.get(query));
+                if work <= 2 * self.sweep_work(space, probe.size, tile.len()) {
+                    postings.search((&probe, asked.get(query)), &self.runs, counters, &mut out[slot], cx)?;
+                    continue;
+                }
+                most_evaluations = work / 2 / space.members.row_work();
+            }
+            seekers.push(Seeker { probe, slot, most_evaluations });
         }
         Sweep::new(&seekers, self.columns.as_ref(), cx).run(&self.runs, out)?;
+        for Seeker { probe, slot, most_evaluations } in &seekers {
+            if let Some((postings, asked)) = lists.filter(|_| out[*slot].cost.evaluations > *most_evaluations) {
+                out[*slot].restart();
+                postings.search((probe, asked.get(probe.query)), &self.runs, counters, &mut out[*slot], cx)?;
+            }
+        }
 
         if let Some(keys) = self.keys.filter(|_| self.tables.get().is_none()) {
-            let saving = |Seeker { probe, slot }: &Seeker<M>| {
+            let saving = |Seeker { probe, slot, .. }: &Seeker<M>| {
                 Self::saving(keys, out[*slot].reach(), self.sweep_work(space, probe.size, tile.len()))
             };
             self.tables.charge(seekers.iter().map(saving).sum());
@@ -130,10 +150,9 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
 
     fn structures(&self) -> Vec<Structure> {
         let columns = self.columns.as_ref().map(|columns| Structure::flat("bit-slices", columns.bytes()));
-        columns
-            .into_iter()
-            .chain(self.tables.get().map(|tables| Structure::flat("pigeonhole", tables.bytes())))
-            .collect()
+        let tables = self.tables.get().map(|tables| Structure::flat("pigeonhole", tables.bytes()));
+        let postings = self.postings.as_ref().map(|postings| Structure::flat("postings", postings.bytes()));
+        [columns, tables, postings].into_iter().flatten().collect()
     }
 
     fn tile_sizes(&self) -> (usize, usize) {

@@ -24,16 +24,25 @@ const STREAMING: usize = 32;
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
-struct Run {
-    start: Row,
-    end: Row,
+pub struct Run {
+    pub start: Row,
+    pub end: Row,
     smallest: u32,
     largest: u32,
     /// Its row of least position.
     earliest: Row,
 }
 
-pub struct Runs(Array<Run>);
+impl Run {
+    /// A query's reach here, which is less if all these rows would lose a tie.
+    #[inline(always)]
+    pub fn reach(&self, out: &Collector) -> f64 {
+        let loses_ties = out.first_losing_ties(self.earliest..self.earliest + 1) == self.earliest;
+        if loses_ties { out.reach().next_down() } else { out.reach() }
+    }
+}
+
+pub struct Runs(pub Array<Run>);
 
 impl Runs {
     /// The runs, and the order of rows that makes them.
@@ -101,6 +110,8 @@ pub struct Seeker<'a, M> {
     pub probe: SetProbe<'a, M>,
     /// Which collector of the tile is its own.
     pub slot: usize,
+    /// Past so many, the sweep leaves it unfinished.
+    pub most_evaluations: u64,
 }
 
 pub struct Sweep<'a, M> {
@@ -162,13 +173,11 @@ impl<'a, M: Members> Sweep<'a, M> {
 
     #[inline(always)]
     fn visit(&mut self, at: usize, run: Run, rows: Range<Row>, all: &mut [Collector]) -> Result<()> {
-        let Seeker { probe, slot } = &self.seekers[at];
+        let Seeker { probe, slot, most_evaluations } = &self.seekers[at];
         let out = &mut all[*slot];
         let rows = rows.start.max(out.first_row())..rows.end;
-        let loses_ties = out.first_losing_ties(run.earliest..run.earliest + 1) == run.earliest;
-        let reach = if loses_ties { out.reach().next_down() } else { out.reach() };
-        let needed = probe.space.metric.least_shared(probe.size + run.smallest, reach);
-        if rows.is_empty() || needed > probe.size.min(run.largest) {
+        let needed = probe.space.metric.least_shared(probe.size + run.smallest, run.reach(out));
+        if out.cost.evaluations > *most_evaluations || rows.is_empty() || needed > probe.size.min(run.largest) {
             return Ok(());
         }
         match (self.columns, self.own[at].len().checked_sub(needed as usize)) {
@@ -208,7 +217,7 @@ impl<'a, M: Members> Sweep<'a, M> {
     fn verify(&mut self, out: &mut [Collector]) {
         let mut start = 0;
         for (at, end) in self.ends.drain(..) {
-            let Seeker { probe, slot } = &self.seekers[at];
+            let Seeker { probe, slot, .. } = &self.seekers[at];
             out[*slot].cost.evaluations += (end - start) as u64;
             probe.offer_each(self.waiting[start..end].iter().copied(), &mut out[*slot]);
             start = end;

@@ -159,8 +159,12 @@ pub struct Tokens {
 
 impl Tokens {
     #[inline(always)]
-    fn get(&self, row: Row) -> &[u32] {
+    pub(super) fn get(&self, row: Row) -> &[u32] {
         &self.numbers[self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize]
+    }
+
+    pub(super) fn distinct(&self) -> usize {
+        self.vocabulary.tokens.len()
     }
 
     fn mean_size(&self) -> usize {
@@ -224,6 +228,10 @@ impl Members for Tokens {
             .iter()
             .filter(|&&number| number != UNKNOWN)
             .for_each(|number| each((number % features as u32) as usize));
+    }
+
+    fn as_tokens(&self) -> Option<&Tokens> {
+        Some(self)
     }
 
     fn identity(&self, row: Row) -> &[u8] {
