@@ -62,6 +62,7 @@ class Report:
     race: SimpleNamespace | None
     budget: int
     evaluations: int
+    complete: bool
 
     def __init__(self, forms: tuple[str, str, str, str]) -> None:
         self._json, self._text, self._page, self._fragment = forms

@@ -146,6 +146,33 @@ def test_every_model():
         models.arity("0.5")
 
 
+def test_the_peptide_quasi_metric():
+    letters = list("ACDEFGHIKLMNPQRSTVWY")
+    found = nw.Index(letters, "blosum62").knn(letters, 20)
+    d = np.take_along_axis(found.distances, found.indices.argsort(), 1)
+    slack = d[:, :, None] + d[None] - d[:, None, :]
+    assert [(slack < 0).sum(), (slack == 0).sum(), (d != d.T).sum(), d.sum(), d.max()] == [0, 800, 316, 2746, 15]
+    assert (d[18, 0], d[0, 18]) == (14, 7)
+    assert nw.analyze(["ACDEFGHIKL", "MNPQRSTVWY"], "blosum62").violations[0].distances == [68, 66]
+    shares = np.polynomial.polynomial.polypow(np.bincount(d.ravel()) / 400, 10)
+    assert shares[:26].sum() == pytest.approx(2.96832e-06, rel=1e-5)
+    uniform = ["".join(row) for row in np.random.default_rng(0).choice(letters, (2000, 10))]
+    assert nw.analyze(uniform, "blosum62", budget=1_000_000).mean_distance == pytest.approx(68.65, abs=1)
+
+
+def test_every_kind_of_item():
+    bits = nw.datasets.hamming_cube(150, 40)
+    for data, metric, duplicates in [
+        (np.vstack([bits, bits[:3]]), "hamming", 3),
+        (bits, "tanimoto", 0),
+        ([{f"t{at}" for at in np.flatnonzero(row)} for row in bits], "jaccard", 0),
+        (nw.fragments(["ACDEFGHIKLMNPQRSTVWY" * 5], length=range(5, 7)), "pam30", 96 + 95 - 40),
+    ]:
+        report = nw.analyze(data, metric, k=2, budget=500_000)
+        assert (report.duplicates, report.complete, report.race.items) == (duplicates, True, report.items)
+        assert all(run.exact for run in nw.compare(data, metric, k=2, sample=5))
+
+
 def test_the_synthetic_spaces():
     cube, sphere, bits = (
         draw(4000, 9, seed=2) for draw in (nw.datasets.cube, nw.datasets.sphere, nw.datasets.hamming_cube)

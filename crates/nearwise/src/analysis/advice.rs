@@ -1,7 +1,7 @@
 //! The cost models, fed with the sampled distances.
 
 use super::models::{ClusterTree, Distribution, Node, PivotTable, best_unbalancing};
-use super::report::{figure, percent};
+use super::report::{figure, percent, roughly};
 use super::statistics::{mean, share};
 use super::survey::Survey;
 use crate::error::Result;
@@ -129,7 +129,10 @@ impl<'a> Adviser<'a> {
             _ => format!(
                 "Equal rings are best at arity {arity}, for a cost of n^{wide:.2}. Two rings are best with {} of the \
                  items in the {} one, for n^{:.2}.",
-                percent(best.inner_share.min(1.0 - best.inner_share)),
+                match best.inner_share.min(1.0 - best.inner_share) {
+                    share @ ..0.001 => format!("1 in {}", roughly(share.recip())),
+                    share => percent(share),
+                },
                 if best.inner_share <= 0.5 { "inner" } else { "outer" },
                 best.exponent
             ),

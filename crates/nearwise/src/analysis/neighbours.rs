@@ -118,8 +118,9 @@ impl Ladders {
         let rank = k as f64 * self.searched;
         let rung = |rungs: &Vec<f64>| rungs.get(rank.ceil() as usize - 1).or(rungs.last()).copied();
         let shrinkage = self.dimension().map_or(1.0, |dimension| (rank / rank.ceil()).powf(dimension.recip()));
-        median(self.rungs.iter().filter_map(rung))
-            .map(|distance| distance * if distance > 0.0 { shrinkage } else { 1.0 })
+        let distance = median(self.rungs.iter().filter_map(rung))?;
+        let scaled = if distance > 0.0 { distance * shrinkage } else { distance };
+        Some(if self.rungs.iter().flatten().all(|distance| distance.fract() == 0.0) { scaled.ceil() } else { scaled })
     }
 
     /// The maximum-likelihood estimate of Levina and Bickel (2004), pooled over the queries. Duplicates do not count.

@@ -2,7 +2,7 @@
 
 use super::lab::Lab;
 use super::report::{Concentration, Histogram, Retrieval};
-use super::statistics::{mean, median, moments, share, sorted};
+use super::statistics::{mean, median, moments, sorted};
 use crate::error::{Error, Result};
 use crate::search::Evaluation;
 
@@ -157,10 +157,15 @@ impl Survey {
 
     /// The share of the queries of this pruning radius that enter both halves of a split at a pivot's median.
     pub fn branching_share(&self, radius: f64) -> f64 {
-        let branches = |(pivot, median): (usize, f64)| {
-            self.queries.column(pivot).map(move |distance| (distance - median).abs() <= radius)
+        // Where items are the queries, one of them is the median itself, and says nothing.
+        let own = usize::from(self.queries.of_items);
+        let branching = |(pivot, median): (usize, f64)| {
+            let column = || self.queries.column(pivot);
+            let both = column().filter(|distance| (distance - median).abs() <= radius).count();
+            let others = column().count() - own;
+            (others > 0).then(|| both.saturating_sub(own) as f64 / others as f64)
         };
-        share(self.medians().flat_map(branches))
+        mean(self.medians().filter_map(branching))
     }
 }
 
