@@ -79,7 +79,7 @@ impl BoxTree {
             let listed = specialised!(cx.level, self.shape, |simd, shape| {
                 self.list_nearest(simd, shape, point, (k, slack), most, out, list)
             });
-            judge.offer(slot, list.rows(), out);
+            offer(judge, slot, list, out, cx)?;
             most = -1.0;
             if ceiling(out) > listed {
                 out.restart();
@@ -92,12 +92,7 @@ impl BoxTree {
             specialised!(cx.level, self.shape, |simd, shape| {
                 self.list_within(simd, shape, point, (sure, most.to_bits()), out, list)
             });
-            for (turn, rows) in list.rows().chunks(1 << 12).enumerate() {
-                judge.offer(slot, rows, out);
-                if turn > 0 {
-                    cx.poll()?;
-                }
-            }
+            offer(judge, slot, list, out, cx)?;
         }
         if out.cost.bins > LONG { cx.poll() } else { Ok(()) }
     }
@@ -118,12 +113,15 @@ impl BoxTree {
         let (point, none) = (&point[..shape.width], u32x16::splat(simd, u32::MAX));
         let (mut bound, mut least) = (most.to_bits(), Least(u32x16::splat(simd, f32::MAX.to_bits())));
         let loosened = |kth: u32| loosened(kth, slack);
+        // Boxes are opened up to `open`, which `eps` keeps below the bound.
+        let (mut open, shrink) = (bound, shape.norm.measure(1.0 / (1.0 + out.eps())) as f32);
+        let shrunk = |bound: u32| bound.min(loosened((f32::from_bits(bound) * shrink).to_bits()));
         let (mut nodes, mut leaves, mut crowded) = (1, 0, k);
         let (mut depth, mut node, mut waiting) = (0, 0, [none; LEVELS]);
         let mut keys = self.children(simd, shape, point, 0, 0);
         list.len = 0;
         'search: loop {
-            while !keys.simd_le(bound | 15).any_true() {
+            while !keys.simd_le(open | 15).any_true() {
                 if depth == 0 {
                     break 'search;
                 }
@@ -163,6 +161,7 @@ impl BoxTree {
                 list.retain(simd, bound);
                 crowded = list.len + (list.len / 4).max(16);
             }
+            open = if shrink < 1.0 && bound < most.to_bits() { shrunk(bound) } else { bound };
         }
         if k > 16 && list.len > k + k / 16 {
             bound = bound.min(loosened(list.near_kth(simd, k)));
@@ -170,7 +169,7 @@ impl BoxTree {
         list.retain(simd, bound);
         list.order(simd);
         (out.cost.nodes, out.cost.bins) = (nodes, leaves);
-        f32::from_bits(bound)
+        f32::from_bits(bound.min(open))
     }
 
     /// Lists every point up to the measure `most`, but counts those up to `sure`, whole boxes at a time.
@@ -228,6 +227,17 @@ impl BoxTree {
             list.order(simd);
         }
     }
+}
+
+#[inline(always)]
+fn offer(judge: &dyn Judge, slot: usize, list: &Shortlist, out: &mut Collector, cx: &Context) -> Result<()> {
+    for (turn, rows) in list.rows().chunks(1 << 12).enumerate() {
+        judge.offer(slot, rows, out);
+        if turn > 0 {
+            cx.poll()?;
+        }
+    }
+    Ok(())
 }
 
 /// Twice what a radius allows for rounding. Under a square, `(a + b)² <= (1 + 2^-10) a² + 1025 b²`.
