@@ -48,10 +48,10 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def race(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
+def race(calls: dict[str, Callable[[], object]], patience: float = 0.03) -> dict[str, float]:
     """The best time of each, taking turns so that noise falls on all alike. One that is far behind drops out."""
     best = {name: seconds(call) for name, call in calls.items()}
-    for _ in range(int(np.clip(0.03 / min(best.values()), 3, 15))):
+    for _ in range(int(np.clip(patience / min(best.values()), 3, 15))):
         for name in [name for name in best if name == "auto" or best[name] < 2 * min(best.values())]:
             best[name] = min(best[name], seconds(calls[name]))
     return best
@@ -103,7 +103,7 @@ def planning(data: Any, metric: str, method: str) -> float:
         if method == "byte-sketch":  # which auto leaves until queries come
             index.prepare()
 
-    times = race({asked: partial(build, asked) for asked in ("auto", method)})
+    times = race({asked: partial(build, asked) for asked in ("auto", method)}, patience=0.1)
     return times["auto"] / times[method] - 1
 
 

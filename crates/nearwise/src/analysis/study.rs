@@ -183,7 +183,8 @@ fn analyze(lab: &Lab) -> Result<Report> {
     curve.dedup();
     let is_safe = !lab.is_function() || violations.iter().all(|violation| violation.axiom == Axiom::Symmetry);
     lab.meter.set_limit(budget - RESERVE);
-    let (families, end) = trials.run(&Adviser::new(&survey, reach)?, &curve, is_safe)?;
+    let (families, end) =
+        if is_safe { trials.run(&Adviser::new(&survey, reach)?, &curve)? } else { (Vec::new(), End::Complete) };
     lab.meter.set_limit(budget);
     if let End::Refuted(slots) = &end {
         violations.extend(axioms::check(lab, slots.clone())?);

@@ -101,7 +101,7 @@ fn violations_come_with_their_items() {
     let [broken] = &report.violations[..] else { panic!("{report}") };
     assert_eq!((broken.axiom, &broken.positions[..]), (Axiom::Triangle, &[0, 2, 1][..]));
     assert_eq!(broken.description, "d(0, 1) = 350, but d(0, 2) = 0 and d(2, 1) = 10");
-    assert!(report.method == "scan" && report.verdict.starts_with("No index is safe"));
+    assert!(report.method == "scan" && report.verdict.starts_with("No index is safe") && report.families.is_empty());
 
     let axioms = |distance: fn(&f64, &f64) -> f64| {
         let line = scanned(Custom::new((0..400).map(f64::from), distance));

@@ -68,7 +68,7 @@ impl<'a> Trials<'a> {
     }
 
     /// Tries what the budget allows, the most telling first. `radii` are those of the curve of cost against radius.
-    pub fn run(&self, adviser: &Adviser, radii: &[f64], is_safe: bool) -> Result<(Vec<Family>, End)> {
+    pub fn run(&self, adviser: &Adviser, radii: &[f64]) -> Result<(Vec<Family>, End)> {
         let items = self.lab.rows.len() as f64;
         let families = [
             ("pivots", adviser.pivots(items, self.size as f64)?),
@@ -84,13 +84,15 @@ impl<'a> Trials<'a> {
 
             by_radius: Vec::new(),
         });
-        let outcome = if is_safe && self.size >= FEWEST_ITEMS { self.try_all(&mut families, radii) } else { Ok(()) };
+        let outcome = if self.size >= FEWEST_ITEMS { self.try_all(&mut families, radii) } else { Ok(()) };
         let end = match outcome {
             Ok(()) => End::Complete,
             Err(Error::Usage(_)) if self.lab.meter.has_refused() => End::BudgetSpent,
             Err(Error::NotAMetric { positions, .. }) => {
-                families.iter_mut().for_each(|family| family.tried.clear());
-                End::Refuted(positions.iter().map(|position| self.first + position).collect())
+                return Ok((
+                    Vec::new(),
+                    End::Refuted(positions.iter().map(|position| self.first + position).collect()),
+                ));
             }
             Err(error) => return Err(error),
         };
@@ -178,7 +180,7 @@ impl Contender {
             name: self.name,
             trials: self.tried.iter().enumerate().map(trial).collect(),
             by_size: usual.map(|costs| (costs.items, costs.query)).collect(),
-            by_radius: if self.tried.is_empty() { Vec::new() } else { self.by_radius },
+            by_radius: self.by_radius,
             advice: self.advice.words,
             settings: self.advice.settings.into_iter().collect(),
         }

@@ -13,10 +13,10 @@ use crate::search::{
 };
 use crate::tuned::points::sample;
 
-/// A trial takes one row in this many, which keeps its cost well under a fifth of the build's.
-const THINNING: usize = 10;
-/// Its queries. Their nearest neighbour in the sample is as far as their tenth among all rows.
-const QUERIES: usize = 24;
+/// A trial takes one row in this many, which keeps its cost under a fifth of the build's.
+const THINNING: usize = 12;
+/// Its queries. Their nearest neighbour in the sample is as far as their twelfth among all rows.
+const QUERIES: usize = 16;
 
 /// The name of each method's cost in the plan.
 const COSTS: [(Kind, &str); 5] = [

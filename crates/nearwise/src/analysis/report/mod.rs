@@ -73,7 +73,7 @@ findings! {
         pub radii: Vec<Retrieval>,
         /// For each axiom of a metric that the sample breaks, the plainest case.
         pub violations: Vec<Violation>,
-        /// The families of classic indexes.
+        /// The families of classic indexes, unless a function has proved to be no metric.
         pub families: Vec<Family>,
         /// For a built-in metric, `auto` against the scan.
         pub race: Option<Race>,

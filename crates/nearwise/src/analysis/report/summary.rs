@@ -87,7 +87,7 @@ impl Report {
 
     /// Why a built-in metric's violations do no harm.
     pub(super) fn reassurance(&self) -> Option<&'static str> {
-        let words = "Answers are exact all the same, as indexes prune through a true metric. The dimensions, the \
+        let words = "Indexes prune this distance through a true metric, so their answers are exact. The dimensions, the \
                      concentration and the models are of that one.";
         self.pruning_radius.map(|_| words)
     }
@@ -132,7 +132,9 @@ impl Report {
     }
 
     pub(super) fn trials_note(&self) -> String {
-        if self.families.iter().all(|family| family.trials.is_empty()) {
+        if self.families.is_empty() {
+            return "None is safe, so none was tried.".into();
+        } else if self.families.iter().all(|family| family.trials.is_empty()) {
             return "None was tried.".into();
         }
         format!(
