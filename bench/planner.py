@@ -121,9 +121,8 @@ def main(names: list[str]) -> None:
                 f"{name:11}{size:7,} {index.method:12} planning {overheads[-1]:+4.0%}  {'  '.join(shown)}", flush=True
             )
     near = sum(ratio <= NEAR for ratio in ratios)
-    print(
-        f"{near} of {len(ratios)} cells within {NEAR}x, the worst {max(ratios):.2f}x; planning up to {max(overheads):.0%}"
-    )
+    print(f"{near} of {len(ratios)} cells are within {NEAR}x, and the worst is {max(ratios):.2f}x")
+    print(f"planning adds up to {max(overheads):.0%}")
     sys.exit(near < MOST_NEAR * len(ratios) or max(ratios) > FAR or max(overheads) > PLANNING)
 
 

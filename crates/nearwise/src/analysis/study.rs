@@ -107,7 +107,8 @@ impl<'a> Study<'a> {
     }
 
     /// The most distances that an analysis computes, at least 200. By default 4 million for a function, and for a
-    /// built-in metric 32 million or 1024 for each item; or fewer, if one takes over 2 µs and those would take over 20 s.
+    /// built-in metric 32 million or 1024 for each item; or fewer, if one takes over 2 µs and those would take
+    /// over 20 s.
     pub fn budget(self, evaluations: u64) -> Self {
         Self { budget: Some(evaluations), ..self }
     }

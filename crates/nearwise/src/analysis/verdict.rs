@@ -67,7 +67,8 @@ fn by_time(report: &Report, race: &Race, difficulty: Difficulty, why: &str) -> S
         let bounds =
             if is_hard { format!(" {method} does better, as it has bounds of its own.") } else { String::new() };
         format!(
-            "An index helps. {method}, which auto picks, answers {times} times as fast as a scan, and {}. {why}{bounds}",
+            "An index helps. {method}, which auto picks, answers {times} times as fast as a scan, and {}. \
+             {why}{bounds}",
             repaid(race.break_even)
         )
     } else if speedup >= FASTER {

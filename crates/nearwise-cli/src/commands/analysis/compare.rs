@@ -30,7 +30,8 @@ const COLUMNS: [&str; 12] = [
 #[derive(clap::Args)]
 pub struct Compare {
     /// The methods, with commas between [default: all that suit the data, or take the swept options]
-    #[arg(long, alias = "method", value_name = "LIST", value_delimiter = ',', value_parser = PossibleValuesParser::new(Method::names()))]
+    #[arg(long, alias = "method", value_name = "LIST", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(Method::names()))]
     methods: Vec<String>,
     /// Try these values of an option, as in arity=2,4,8; several sweeps give every combination
     #[arg(long, value_name = "OPTION=LIST", value_parser = sweep)]

@@ -169,7 +169,8 @@ findings! {
         pub name: &'static str,
         /// The model's advice, in words.
         pub advice: String,
-        /// Its figures: of `pivots`, `survival`, `evaluations`, `arity`, `inner_share` and `exponent`, those that apply.
+        /// Its figures: of `pivots`, `survival`, `evaluations`, `arity`, `inner_share` and `exponent`, those
+        /// that apply.
         pub settings: BTreeMap<&'static str, f64>,
         /// The family's usual method, and then those that follow the advice.
         pub trials: Vec<Trial>,

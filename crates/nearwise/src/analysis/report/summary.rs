@@ -87,7 +87,8 @@ impl Report {
 
     /// Why a built-in metric's violations do no harm.
     pub(super) fn reassurance(&self) -> Option<&'static str> {
-        let words = "Indexes prune this distance through a true metric, so their answers are exact. The dimensions, the \
+        let words = "Indexes prune this distance through a true metric, so their answers are exact. The \
+         dimensions, the \
                      concentration and the models are of that one.";
         self.pruning_radius.map(|_| words)
     }
