@@ -98,9 +98,8 @@ impl Report {
     fn cost_by_size(&self) -> Option<Plot> {
         let points = self.points(|family| &family.by_size)?;
         let sizes = || points.iter().map(|point| point.0);
-        let caption = "Both axes are logarithmic, so a slope is an exponent of n. The flatter a line, the more \
-         its index \
-                       gains as the data grows.";
+        let caption = "Both axes are logarithmic, so a slope is an exponent of n. The flatter a line, the more its \
+                       index gains as the data grows.";
         let x = Axis::log(sizes()).padded(0.06, 0.06);
         let y = Axis::log(points.iter().map(|point| point.1).chain(sizes())).padded(0.06, 0.04);
         let mut plot =

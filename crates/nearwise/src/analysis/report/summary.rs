@@ -87,9 +87,8 @@ impl Report {
 
     /// Why a built-in metric's violations do no harm.
     pub(super) fn reassurance(&self) -> Option<&'static str> {
-        let words = "Indexes prune this distance through a true metric, so their answers are exact. The \
-         dimensions, the \
-                     concentration and the models are of that one.";
+        let words = "Indexes prune this distance through a true metric, so their answers are exact. The dimensions, \
+                     the concentration and the models are of that one.";
         self.pruning_radius.map(|_| words)
     }
 
@@ -140,7 +139,8 @@ impl Report {
         }
         format!(
             "Evaluations for a query, counted on a sample of {} items and estimated for all {}. The exponent of n \
-             was measured, beside the model's. Break-even is the queries that repay a build. Rows with options follow the model's advice.",
+             was measured, beside the model's. Break-even is the queries that repay a build. Rows with options \
+             follow the model's advice.",
             count(self.tried_items),
             count(self.items)
         )
