@@ -107,7 +107,8 @@ impl<'a> Study<'a> {
     }
 
     /// The most distances that an analysis computes, at least 200. By default 4 million for a function, and for a
-    /// built-in metric 32 million or 1024 for each item; or fewer, if one takes over 2 µs and those would take over 20 s.
+    /// built-in metric 32 million or 1024 for each item; or fewer, if one takes over 2 µs and those would take
+    /// over 20 s.
     pub fn budget(self, evaluations: u64) -> Self {
         Self { budget: Some(evaluations), ..self }
     }
@@ -183,7 +184,8 @@ fn analyze(lab: &Lab) -> Result<Report> {
     curve.dedup();
     let is_safe = !lab.is_function() || violations.iter().all(|violation| violation.axiom == Axiom::Symmetry);
     lab.meter.set_limit(budget - RESERVE);
-    let (families, end) = trials.run(&Adviser::new(&survey, reach)?, &curve, is_safe)?;
+    let (families, end) =
+        if is_safe { trials.run(&Adviser::new(&survey, reach)?, &curve)? } else { (Vec::new(), End::Complete) };
     lab.meter.set_limit(budget);
     if let End::Refuted(slots) = &end {
         violations.extend(axioms::check(lab, slots.clone())?);

@@ -73,7 +73,7 @@ findings! {
         pub radii: Vec<Retrieval>,
         /// For each axiom of a metric that the sample breaks, the plainest case.
         pub violations: Vec<Violation>,
-        /// The families of classic indexes.
+        /// The families of classic indexes, unless a function has proved to be no metric.
         pub families: Vec<Family>,
         /// For a built-in metric, `auto` against the scan.
         pub race: Option<Race>,
@@ -169,7 +169,8 @@ findings! {
         pub name: &'static str,
         /// The model's advice, in words.
         pub advice: String,
-        /// Its figures: of `pivots`, `survival`, `evaluations`, `arity`, `inner_share` and `exponent`, those that apply.
+        /// Its figures: of `pivots`, `survival`, `evaluations`, `arity`, `inner_share` and `exponent`, those
+        /// that apply.
         pub settings: BTreeMap<&'static str, f64>,
         /// The family's usual method, and then those that follow the advice.
         pub trials: Vec<Trial>,
