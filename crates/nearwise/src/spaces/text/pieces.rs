@@ -77,6 +77,11 @@ impl Pieces {
         ((radius + 1) * (30 * text.symbols.len() + text.symbols.total_length())) as u64 + 100_000
     }
 
+    /// Roughly the cycles of a query: its bins, with the candidates that only they let through.
+    pub fn work(radius: usize) -> u64 {
+        CANDIDATE_WORK * ((radius + 1).pow(2) * (2 * radius + 1)) as u64 / 2
+    }
+
     /// Roughly the memory of the tables.
     pub fn size(text: &Text, radius: usize) -> usize {
         (radius + 1) * text.symbols.len() * (8 + 4 / ROWS_PER_BIN)

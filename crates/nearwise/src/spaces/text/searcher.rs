@@ -126,7 +126,10 @@ impl Searcher<Text> for TextSearcher {
             let (length, out) = (seeker.query.bytes.len(), &out[seeker.slot]);
             let edits = text.metric.most_edits(out.reach(), length);
             if let Some(radius) = self.suitable_tables(edits, length, out.limit().is_some()) {
-                savings[radius - 1] += seeker.work;
+                // In a join, half the lengths need no look-up.
+                let own_work = Pieces::work(radius) >> u32::from(out.first_row() > 0);
+                savings[radius - 1] +=
+                    if self.kind == Kind::Auto { seeker.work.saturating_sub(own_work) } else { seeker.work };
             }
         }
         self.tables.iter().zip(savings).for_each(|(tables, saving)| tables.charge(saving));
