@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
@@ -95,7 +95,11 @@ def method_options(options: MethodOptions) -> list[tuple[str, str]]:
     """The options that were given, as text."""
     for name in options.keys() - MethodOptions.__optional_keys__:
         raise TypeError(f"Index() got an unexpected keyword argument {name!r}")
-    readers = {"pivot_selection": lambda _, value: value, "inner_share": optional_number, "tau": optional_number}
+    readers: dict[str, Callable[[str, Any], object]] = {
+        "pivot_selection": lambda _, value: value,
+        "inner_share": optional_number,
+        "tau": optional_number,
+    }
     return [(name, str(readers.get(name, whole)(name, value))) for name, value in options.items() if value is not None]
 
 

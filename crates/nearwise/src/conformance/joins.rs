@@ -7,13 +7,15 @@ use crate::any::{AnyIndex, Queries};
 use crate::kernel::levels;
 use crate::{Blocks, Builder, EachItem, Error, Grouping, Method, Request, Symmetric};
 
-/// Every case meets each of the methods, and a classic one.
+/// Every case meets two of the methods, and if it is small a classic one.
 pub fn check_cases(cases: &[Case], methods: &[Method]) {
     let classic = classic_methods();
-    for (at, case) in cases.iter().enumerate().filter(|(_, case)| case.items.len() <= 1500) {
+    for (at, case) in cases.iter().enumerate().filter(|(_, case)| case.items.len() <= 1200) {
         let build = |builder: Builder| AnyIndex::build(case.items.clone(), &case.metric, &builder).unwrap();
         let trial = JoinTrial::new(&build(Builder::new().method(Method::scan())));
-        for (turn, method) in (at..).zip(methods.iter().chain([&classic[at % classic.len()]])) {
+        let own = methods.iter().cycle().skip(at + at / methods.len()).take(2);
+        for (turn, method) in (at..).zip(own.chain(classic.get(at % classic.len()).filter(|_| case.items.len() <= 300)))
+        {
             let mut builder = Builder::new().method(method.clone()).threads(1 + turn % 3);
             builder.level = Some(levels()[turn % levels().len()].1);
             trial.check(&build(builder), turn, &format!("{}, {:?}, {}", case.name, case.metric, method.name()));

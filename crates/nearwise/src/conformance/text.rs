@@ -6,9 +6,9 @@ use fastrand::Rng;
 use rapidfuzz::distance::{damerau_levenshtein, indel, levenshtein, osa};
 
 use super::{Case, conforms};
-use crate::any::{Items, Metric};
+use crate::any::{AnyIndex, Items, Metric};
 use crate::kernel::edits::Edits;
-use crate::{Fold, Method, TextMetric};
+use crate::{Builder, Fold, Method, Request, TextMetric};
 
 conforms! {
     CASES;
@@ -18,6 +18,17 @@ conforms! {
     pigeonhole: Method::pigeonhole(),
     vp_tree: Method::vp_tree(),
     unbalanced_vp_tree: Method::vp_tree().arity(5).inner_share(0.1).leaf_size(1),
+}
+
+#[test]
+fn the_join_by_halves_finds_what_queries_do() {
+    for case in CASES.iter() {
+        let [halves, queries] = [Method::pigeonhole(), Method::bit_slices()].map(|method| {
+            let index = AnyIndex::build(case.items.clone(), &case.metric, &Builder::new().method(method)).unwrap();
+            index.is_integer().then(|| index.pairs(&Request::within(1)).unwrap())
+        });
+        assert!(halves == queries, "{}, {:?}", case.name, case.metric);
+    }
 }
 
 pub fn reference_edits<T: Copy + Into<u32>>(edits: Edits, a: &[T], b: &[T]) -> usize {
