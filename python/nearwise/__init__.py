@@ -10,6 +10,7 @@
 from . import datasets, models
 from ._analysis import Report, analyze
 from ._compare import Comparison, Standing, compare
+from ._files import build, load, verify
 from ._index import Index, Plan
 from ._items import Fragments, Hex, Matrix, Places, fragments, from_hex, matrix, places, pssm
 from ._native import METHODS, METRICS, NotAMetricError, __version__
@@ -34,12 +35,15 @@ __all__ = [
     "Standing",
     "__version__",
     "analyze",
+    "build",
     "compare",
     "datasets",
     "fragments",
     "from_hex",
+    "load",
     "matrix",
     "models",
     "places",
     "pssm",
+    "verify",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,10 +15,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._blocks import MISSING, Blocks
+from ._changes import Changing, Recipe
 from ._items import READERS, Fragments, Matrix, matrix, read_ids
 from ._items.functions import ObjectReader, read_function
 from ._items.peptides import Locations
-from ._items.reader import Reader
 from ._progress import with_bar
 from ._requests import (
     Approximation,
@@ -51,7 +52,7 @@ class Plan:
         return f"{self.method}: {self.reason}"
 
 
-class Index:
+class Index(Changing):
     """Items, and a structure that finds the near ones.
 
     Every answer is that of a linear scan, ordered by distance and then by position: the item's row in `data`.
@@ -107,7 +108,8 @@ class Index:
     ) -> None:
         if invalid not in ("raise", "skip"):
             raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
-        self._reader: Reader
+        self._recipe = Recipe(metric if callable(metric) else None, assume, split, threads, invalid == "skip")
+        self._updating = threading.Lock()
         native_metric: Any
         if callable(metric):
             refuse("a function", fold=fold or None, p=p, period=period)
@@ -145,7 +147,7 @@ class Index:
                 self._reader.explain(error, items)
             raise
         windows = data if isinstance(data, Fragments) else None
-        self._source = Source(len(self) + len(self.skipped), ids, str(metric), windows)
+        self._source = Source(self._engine.issued, ids, str(metric), windows)
         if ids is not None and len(ids) != self._source.positions:
             raise ValueError(f"{len(ids)} ids were given for {self._source.positions} rows")
         if self._blocks is not None and len(self._blocks.items) != self._source.positions:
@@ -262,13 +264,14 @@ class Index:
     ) -> Iterator[tuple[float, int]]:
         """Every item as (distance, position), nearest first, found as the iterator advances."""
         entries, keys = mask(where), self._in_blocks(Request(), query_block, True).query_blocks
+        engine = self._engine
         if self._blocks is not None:
             if keys is None or len(keys) != 1:
                 raise ValueError("the items have blocks, so the query needs its key: give query_block")
-            if entries is None or len(entries) == self._source.positions:
-                own = (self._blocks.items == keys[0]) & (keys[0] != MISSING)
+            if entries is None or len(entries) == engine.issued:
+                own = (self._blocks.items[: engine.issued] == keys[0]) & (keys[0] != MISSING)
                 entries = mask(own if entries is None else own & (entries != 0))
-        return self._engine.nearest(self._reader.query(query), entries)
+        return engine.nearest(self._reader.query(query), entries)
 
     def pairs(
         self,
@@ -385,7 +388,7 @@ class Index:
         return self._max_result_bytes if max_result_bytes is None else whole("max_result_bytes", max_result_bytes, 0)
 
     def _eligible(self, where: ArrayLike | None) -> int:
-        return len(self) if where is None else int(np.count_nonzero(np.delete(where, self.skipped)))
+        return len(self) if where is None else int(np.count_nonzero(np.compress(self.live, where)))
 
     def _range(
         self,

@@ -20,6 +20,8 @@ enum Command {
     #[command(flatten)]
     Joins(commands::joins::Joins),
     #[command(flatten)]
+    Files(commands::files::Files),
+    #[command(flatten)]
     Analysis(commands::analysis::Analysis),
     /// Print a completion script for a shell
     Completions {
@@ -31,6 +33,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse_from(arguments::shielded(&Command::command())) {
         Command::Search(search) => search.run(),
         Command::Joins(joins) => joins.run(),
+        Command::Files(files) => files.run(),
         Command::Analysis(analysis) => analysis.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use nearwise::{Error, Progress, Watcher};
-use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
 pyo3::create_exception!(
@@ -24,6 +24,16 @@ pub fn raise(error: Error) -> PyErr {
         }),
         Error::Function(ref cause) if let Some(error) = cause.get().downcast_ref::<PyErr>() => {
             Python::attach(|py| error.clone_ref(py))
+        }
+        Error::Io { ref name, ref cause } if let Some(cause) = cause.get().downcast_ref::<std::io::Error>() => {
+            // With its number, Python picks the subclass.
+            match cause.raw_os_error().filter(|_| cfg!(unix)) {
+                Some(number) => {
+                    let words = cause.to_string().replace(&format!(" (os error {number})"), "");
+                    PyOSError::new_err((number, words, name.clone()))
+                }
+                None => std::io::Error::new(cause.kind(), error.to_string()).into(),
+            }
         }
         _ => PyValueError::new_err(error.to_string()),
     }

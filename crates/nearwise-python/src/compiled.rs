@@ -69,10 +69,20 @@ impl Code {
             }
         };
         if let Some(replay) = self.replay.as_ref().filter(|_| distance.is_nan()) {
-            let bytes = |row: &Row| Vec::from_iter(row.words.iter().flat_map(|word| word.to_ne_bytes()));
-            Python::attach(|py| replay.call1(py, (PyBytes::new(py, &bytes(query)), PyBytes::new(py, &bytes(item)))))?;
+            Python::attach(|py| replay.call1(py, (PyBytes::new(py, &query.bytes()), PyBytes::new(py, &item.bytes()))))?;
         }
         Ok(distance)
+    }
+}
+
+/// The bytes of an item that [`rows`] made, filled up to whole words.
+pub fn bytes_of(object: &Object) -> Option<Vec<u8>> {
+    object.downcast_ref().map(Row::bytes)
+}
+
+impl Row {
+    fn bytes(&self) -> Vec<u8> {
+        self.words.iter().flat_map(|word| word.to_ne_bytes()).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! A user's function as the distance: one of Python, or a compiled one.
 
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use nearwise::any::Object;
 use nearwise::{Custom, Number};
@@ -24,20 +25,53 @@ pub struct Function {
 
 /// The Python objects that an index refers to, so that a cycle through one of them can be collected.
 ///
-/// They look unused once their engine does. So whatever shares the index must hold the engine too.
-#[derive(Clone, Default)]
-pub struct Holdings(Arc<Mutex<Vec<Object>>>);
+/// They look unused once this does. So every engine that shares them must hold it, and whatever shares an index must
+/// hold its engine.
+#[pyclass(frozen, module = "nearwise._native")]
+#[derive(Default)]
+pub struct Holdings {
+    objects: Held,
+    /// The items added and removed since the last sweep.
+    changes: AtomicUsize,
+}
 
-impl Holdings {
+#[derive(Clone, Default)]
+struct Held(Arc<Mutex<Vec<Object>>>);
+
+impl Held {
     fn hold(&self, object: Py<PyAny>) -> Object {
         let object: Object = Arc::new(object);
-        self.0.lock().expect("pushing cannot panic").push(object.clone());
+        self.lock().push(object.clone());
         object
     }
 
-    pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
-        let objects = self.0.lock().expect("pushing cannot panic");
-        objects.iter().try_for_each(|object| visit.call(held(object)))
+    fn lock(&self) -> MutexGuard<'_, Vec<Object>> {
+        self.0.lock().expect("pushing cannot panic")
+    }
+}
+
+#[pymethods]
+impl Holdings {
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.objects.lock().iter().try_for_each(|object| visit.call(held(object)))
+    }
+}
+
+impl Holdings {
+    pub fn extend(&self, items: &[Object]) {
+        self.objects.lock().extend(items.iter().filter(|item| item.is::<Py<PyAny>>()).cloned());
+    }
+
+    /// Lets go of what no index uses any more, once enough has changed to pay for looking.
+    pub fn sweep(&self, changes: usize) {
+        let mut objects = self.objects.lock();
+        if self.changes.fetch_add(changes, Relaxed).saturating_add(changes) >= objects.len() / 8 {
+            self.changes.store(0, Relaxed);
+            let unused = Vec::from_iter(objects.extract_if(.., |object| Arc::strong_count(object) == 1));
+            // Their finalisers may start the collector, which takes the lock.
+            drop(objects);
+            drop(unused);
+        }
     }
 }
 
@@ -48,8 +82,9 @@ impl Function {
 
     pub fn space(self, items: Vec<Object>) -> PyResult<(Custom<Object>, Holdings)> {
         let Self { call, compiled, assume, tolerance, split } = self;
-        let holdings = Holdings(Arc::new(Mutex::new(if compiled.is_some() { Vec::new() } else { items.clone() })));
-        let call = holdings.hold(call);
+        let holdings = Holdings::default();
+        holdings.extend(&items);
+        let call = holdings.objects.hold(call);
         let mut space = match compiled {
             Some(compiled) => Custom::new(items, compiled.distance()),
             None => Custom::new(items, move |a, b| {
@@ -65,7 +100,7 @@ impl Function {
             }
         };
         if let Some(split) = split {
-            let (split, holdings) = (holdings.hold(split), holdings.clone());
+            let (split, holdings) = (holdings.objects.hold(split), holdings.objects.clone());
             space = space.try_split(move |items| {
                 let decide = Python::attach(|py| {
                     held(&split).call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,))
@@ -87,7 +122,7 @@ pub fn objects(list: &Bound<PyAny>) -> PyResult<Vec<Object>> {
     Ok(list.cast::<PyList>()?.iter().map(|item| Arc::new(item.unbind()) as Object).collect())
 }
 
-fn held(object: &Object) -> &Py<PyAny> {
+pub fn held(object: &Object) -> &Py<PyAny> {
     object.downcast_ref().expect("a Python function is given Python's objects only")
 }
 

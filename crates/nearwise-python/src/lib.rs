@@ -6,6 +6,7 @@ mod answer;
 mod calls;
 mod compiled;
 mod engine;
+mod files;
 mod function;
 mod items;
 mod request;
@@ -26,6 +27,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     analysis::register(module)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Metric>()?;
+    module.add_class::<files::Draft>()?;
+    module.add_class::<files::File>()?;
     module.add_class::<items::Windows>()?;
     module.add_class::<items::Pssm>()?;
     module.add_class::<answer::Costs>()

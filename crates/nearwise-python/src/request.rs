@@ -1,5 +1,7 @@
 //! From Python's requests to the library's.
 
+use std::sync::Arc;
+
 use nearwise::{Blocks, Invalid, Request, Threshold};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
@@ -23,9 +25,17 @@ pub struct Ask<'py>(
 );
 
 /// What an index adds to each of its requests.
+#[derive(Clone)]
 pub struct Settings {
     pub invalid: Invalid,
-    pub blocks: Option<Blocks<u32>>,
+    pub blocks: Option<Arc<Blocks<u32>>>,
+}
+
+impl Settings {
+    pub fn new(skip_invalid: bool, blocks: Option<PyReadonlyArray1<i64>>) -> Self {
+        let invalid = if skip_invalid { Invalid::Skip } else { Invalid::Refuse };
+        Self { invalid, blocks: blocks.map(|keys| Blocks::new(block_keys(&keys)).into()) }
+    }
 }
 
 impl<'py> Ask<'py> {

@@ -41,12 +41,52 @@ pub enum Error {
     /// The user's own function failed.
     #[error("{}", .0.get())]
     Function(Cause),
+    /// A file is no sound index.
+    #[error("{name} {fault}")]
+    File {
+        /// Its path.
+        name: String,
+        /// What is wrong with it.
+        fault: Fault,
+    },
+    /// A file could not be read or written.
+    #[error("{name}: {}", cause.get())]
+    Io {
+        /// Its path.
+        name: String,
+        /// A [`std::io::Error`].
+        cause: Cause,
+    },
     /// The watcher asked to stop.
     #[error("cancelled")]
     Cancelled,
 }
 
-/// The error that a user's function returned. Two are equal if they are the same one.
+impl Error {
+    pub(crate) fn io(name: &str, error: std::io::Error) -> Self {
+        Self::Io { name: name.into(), cause: Cause::new(error) }
+    }
+}
+
+/// What is wrong with an index file.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// It does not begin as one.
+    #[error("is not a nearwise index")]
+    Foreign,
+    /// It ends too soon.
+    #[error("is truncated: it is shorter than when it was saved")]
+    Truncated,
+    /// Some of its bytes have changed.
+    #[error("is damaged: its bytes are not those that were saved")]
+    Damaged,
+    /// It has this format, which came after this release.
+    #[error("has format {0}, which needs a newer release of nearwise")]
+    Newer(u32),
+}
+
+/// The error that a user's function or the system returned. Two are equal if they are the same one.
 #[derive(Clone, Debug)]
 pub struct Cause(Arc<dyn std::error::Error + Send + Sync>);
 

@@ -43,16 +43,17 @@ mod error;
 #[cfg(test)]
 mod conformance;
 
-pub use error::{Cause, Error, Flaw, Invalid, Result};
+pub use error::{Cause, Error, Fault, Flaw, Invalid, Result};
 pub use index::{
-    Blocks, Builder, EachItem, Found, Hit, Index, IntoQueries, Nearest, Request, Stats, Symmetric, Threshold,
+    Attachment, Blocks, Builder, EachItem, Found, Hit, Index, IndexFile, IndexWriter, Info, IntoItems, IntoQueries,
+    Nearest, Request, Stats, Symmetric, Threshold,
 };
 pub use join::{Grouping, Groups, PairChunks, Pairs};
-pub use search::{Cost, Method, PivotSelection, Plan, Progress, Similarity, Space, Structure, Watcher};
+pub use search::{Cost, Method, PivotSelection, Plan, Progress, Similarity, Space, Storable, Structure, Watcher};
 pub use spaces::custom::{Custom, Measured, Number};
 pub use spaces::fragments::{Fragments, Location, Peptides, Pssm, Pssms, Record, Sequences, Substitution};
 pub use spaces::sets::{Bits, Codes, SetMetric, SetSpace, Sets, TokenSets};
-pub use spaces::text::{Fold, Strings, Text, TextMetric};
+pub use spaces::text::{Fold, Labels, Strings, Text, TextMetric};
 pub use spaces::vectors::{Matrix, Place, Places, Real, VectorMetric, Vectors, kilometres};
 pub use store::Array;
 #[doc(hidden)]

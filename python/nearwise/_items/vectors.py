@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from .._native import float_axes
 from .numbers import by_name, column_names, floats
 from .places import Places

@@ -16,7 +16,7 @@ use crate::usage;
 pub struct Measuring {
     /// The distance [default: the usual one for the data]
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Metric::names()))]
-    metric: Option<String>,
+    pub metric: Option<String>,
     /// A substitution matrix of one's own, in NCBI's format
     #[arg(long, value_name = "FILE", conflicts_with_all = ["metric", "fold", "p", "period"])]
     matrix: Option<PathBuf>,

@@ -10,9 +10,11 @@ use nearwise::{Found, Request};
 use super::approximating::Approximating;
 use super::batches::{Asking, Tally, answer};
 use super::blocking::Blocking;
-use super::indexing::{Indexing, build, report_index};
+use super::indexing::{Indexing, report_index};
 use super::measuring::{Measuring, Radius};
+use super::opening::Opening;
 use crate::arguments::unshield;
+use crate::readers::stored::Given;
 use crate::readers::{Input, Origin, Reading, Whole};
 use crate::terminal::{counted, note};
 use crate::writers::{Cell, Writer, Writing};
@@ -25,7 +27,9 @@ const DEFAULT_K: usize = 10;
 /// A position is the item's row, counted from 0.
 #[derive(clap::Args)]
 pub struct Search {
-    /// A file of items, gzipped or not; - is standard input
+    #[command(flatten)]
+    given: Given,
+    /// A file of items, gzipped or not, or an index file; - is standard input
     data: PathBuf,
     /// Strings, codes, vectors as 1.5,2,3 or places as lat,lon [default: each item of DATA, which leaves itself out]
     #[arg(value_parser = unshield)]
@@ -76,11 +80,12 @@ impl Search {
 
         let (paths, names) = ((&*self.data, self.queries.as_deref()), self.blocking.names());
         let whole = (!names.is_empty()).then_some(Whole { names: &names, data_column: None });
-        let (data, queries) = self.reading.read_with(paths, &self.query, self.measuring.kind()?, whole)?;
-        let metric = self.measuring.metric(&data.items, self.min_similarity.is_some())?;
+        let (reading, measuring, by_similarity) = (&self.reading, &self.measuring, self.min_similarity.is_some());
+        let opening = Opening { reading, measuring, given: &self.given, builder: &builder, by_similarity };
+        let (data, queries, metric) = opening.open(paths, &self.query, whole)?;
         let request = self.request(&metric)?;
-        let count = queries.as_ref().unwrap_or(&data).items.len();
-        let (index, origin) = build(data, &metric, builder.expected_queries(count))?;
+        let count = queries.as_ref().map_or(data.rows(), |queries| queries.items.len());
+        let (index, origin) = data.indexed(&metric, builder.expected_queries(count))?;
 
         let mut header = vec!["query", "rank", "position", "item", "distance"];
         header.extend(["sequence_id", "offset"].into_iter().filter(|_| origin.has_windows()));

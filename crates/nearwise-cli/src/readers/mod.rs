@@ -18,6 +18,7 @@ mod parquet;
 mod proteins;
 mod skipping;
 mod source;
+pub mod stored;
 mod table;
 mod texts;
 mod whole;
@@ -120,15 +121,6 @@ struct Reader<'a> {
 
 impl Reading {
     /// The data and the queries, which come from a file or else from `arguments`. `measured` is the metric's kind.
-    pub fn read(
-        &self,
-        paths: (&Path, Option<&Path>),
-        arguments: &[String],
-        measured: Option<Kind>,
-    ) -> Result<(Input, Option<Input>)> {
-        self.read_with(paths, arguments, measured, None)
-    }
-
     pub fn read_with(
         &self,
         (data, queries): (&Path, Option<&Path>),
@@ -201,7 +193,10 @@ impl Reader<'_> {
     }
 
     fn parse(&mut self, path: &Path, name: &str, role: Role) -> Result<Input> {
-        let mut source = source::open(path)?;
+        self.parse_source(source::open(path)?, path, name, role)
+    }
+
+    fn parse_source(&mut self, mut source: source::Source, path: &Path, name: &str, role: Role) -> Result<Input> {
         let named = Format::of_name(path);
         let stated = self.options.input_format.filter(|_| named.is_none() || self.all_extensions_known);
         let head = source.fill_buf()?;

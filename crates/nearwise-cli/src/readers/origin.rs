@@ -12,26 +12,37 @@ use crate::writers::Cell;
 
 pub struct Origin {
     pub name: String,
-    numbering: Numbering,
+    pub(super) numbering: Numbering,
     /// The names of the items' columns. Without them, columns are counted from 0.
     pub(super) columns: Vec<String>,
     /// What is printed for each row, in place of its position.
-    labels: Option<Strings>,
+    pub(super) labels: Option<Box<dyn Labels>>,
     /// Why some rows could not be read. Their items are missing.
     damaged: BTreeMap<usize, String>,
     /// Only if it was asked for whole; with the decimal mark, if that was stated.
     pub(super) table: Option<Table>,
     pub(super) decimal: Option<Decimal>,
     /// If the items are windows on the rows: those, and the rows.
-    windows: Option<(Peptides, Strings)>,
+    pub(super) windows: Option<(Peptides, Strings)>,
+}
+
+/// A text for each row: read with the rows, or lying in an index file.
+pub trait Labels: Send + Sync {
+    fn get(&self, row: usize) -> &str;
+}
+
+impl Labels for Strings {
+    fn get(&self, row: usize) -> &str {
+        self.get(row)
+    }
 }
 
 /// The number by which a user finds each row.
 #[derive(Clone)]
 pub struct Numbering {
-    unit: &'static str,
+    pub(super) unit: &'static str,
     /// A row and its number, wherever that does not follow from the row before.
-    jumps: Vec<(usize, usize)>,
+    pub(super) jumps: Vec<(usize, usize)>,
 }
 
 impl Numbering {
@@ -80,7 +91,7 @@ impl Origin {
     }
 
     pub(super) fn labelled(self, labels: Strings) -> Self {
-        Self { labels: Some(labels), ..self }
+        Self { labels: Some(Box::new(labels)), ..self }
     }
 
     pub(super) fn cut_into(self, windows: Peptides, sequences: Strings) -> Self {

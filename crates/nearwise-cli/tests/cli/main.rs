@@ -2,6 +2,7 @@
 
 mod analysis;
 mod arrays;
+mod files;
 mod joins;
 mod methods;
 mod numbers;

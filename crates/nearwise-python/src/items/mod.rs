@@ -72,7 +72,7 @@ pub fn kilometres(length: &str) -> PyResult<f64> {
     nearwise::kilometres(length).map_err(raise)
 }
 
-fn strings(list: &Bound<PyList>) -> PyResult<Strings> {
+pub fn strings(list: &Bound<PyList>) -> PyResult<Strings> {
     let mut strings = Strings::with_capacity(list.len(), 12 * list.len());
     for (row, value) in list.iter().enumerate() {
         match value.cast::<PyString>().map(|string| string.to_str()) {

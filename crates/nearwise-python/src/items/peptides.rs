@@ -37,7 +37,7 @@ impl Pssm {
 }
 
 #[pyclass(frozen, module = "nearwise._native")]
-pub struct Windows(Peptides);
+pub struct Windows(pub Peptides);
 
 #[pymethods]
 impl Windows {
@@ -56,6 +56,14 @@ impl Windows {
 
     fn __len__(&self) -> usize {
         self.0.len()
+    }
+
+    fn followed_by(&self, later: &Self) -> PyResult<Self> {
+        self.0.followed_by(&later.0).map(Self).map_err(raise)
+    }
+
+    fn lengths(&self) -> Vec<usize> {
+        self.0.window_lengths().unwrap_or_default().into()
     }
 
     fn skipped(&self) -> usize {

@@ -7,7 +7,7 @@ use foldhash::quality::FixedState;
 
 use crate::error::{Error, Invalid, Result, sound_rows};
 use crate::index::{Asked, Builder, Found, Index, IntoQueries, Request, Stats};
-use crate::search::{Axioms, Batch, Context, Geometry, Plan, Probe, Space};
+use crate::search::{Axioms, Batch, Context, Geometry, Method, Plan, Probe, Space};
 use crate::store::Row;
 
 /// Some queries.
@@ -74,6 +74,7 @@ pub struct Typed<S: Space> {
 
 impl<S: Space<Queries: 'static>> Typed<S> {
     pub fn new(index: &Index<S>, queries: impl IntoQueries<S>, invalid: Invalid) -> Result<Self> {
+        let index = &index.in_one_piece(Some(Method::scan()), None)?;
         let given = match queries.into_queries(index.space())? {
             Asked::Given(queries, flaws) => {
                 invalid.first_refused(&flaws).map_or(Ok(()), |flaw| Err(Error::Query(flaw)))?;

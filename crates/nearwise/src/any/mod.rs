@@ -39,8 +39,9 @@ enum Spaces {
 }
 
 macro_rules! each_space {
-    ($any:expr, $index:ident => $body:expr) => {
-        match &$any.0 {
+    (mut $any:expr, $index:ident => $body:expr) => { each_space!(@ &mut $any.0, $index => $body) };
+    (@ $spaces:expr, $index:ident => $body:expr) => {
+        match $spaces {
             Spaces::Custom($index) => $body,
             Spaces::Text($index) => $body,
             Spaces::Vectors($index) => $body,
@@ -49,10 +50,12 @@ macro_rules! each_space {
             Spaces::Fragments($index) => $body,
         }
     };
+    ($any:expr, $index:ident => $body:expr) => { each_space!(@ &$any.0, $index => $body) };
 }
 
 // After the macro, which they use.
 mod analysis;
+mod files;
 mod join;
 
 impl AnyIndex {

@@ -3,8 +3,10 @@
 use super::Distances;
 use super::visit::{Classic, Stop, Stored, Visit};
 use crate::error::Result;
-use crate::search::{Axioms, Collector, Context, Decisions, Geometry, Method, Probe, Searcher, Space, Structure};
-use crate::store::Row;
+use crate::search::{
+    Axioms, Collector, Context, Decisions, Geometry, Keeper, Method, Probe, Searcher, Space, Structure,
+};
+use crate::store::{Row, Writer};
 
 /// A space without its type.
 pub trait Measure: Sync {
@@ -57,6 +59,11 @@ impl<S: Space> Searcher<S> for Adapter {
     fn search(&self, space: &S, queries: &S::Queries, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()> {
         let mut tile = tile.iter().zip(out);
         tile.try_for_each(|(&query, out)| self.answer(&mut *space.probe(queries, query as usize, cx), out, cx))
+    }
+
+    fn write(&self, out: &mut Writer) -> Keeper {
+        out.put(self);
+        Keeper::Classic
     }
 
     fn structures(&self) -> Vec<Structure> {

@@ -5,13 +5,14 @@
 use super::adapter::Adapter;
 use super::{Distances, Scan, costly};
 use crate::error::Result;
-use crate::search::{Collector, Context, Lazy, Searcher, Space, Structure, Wish};
+use crate::search::{Collector, Context, Keeper, Lazy, Searcher, Space, Structure, Wish};
+use crate::store::Writer;
 
 pub struct Dormant {
     /// Below this reach the index would rule out most items.
-    useful: f64,
-    wish: Wish,
-    index: Lazy<Adapter>,
+    pub(super) useful: f64,
+    pub(super) wish: Wish,
+    pub(super) index: Lazy<Adapter>,
 }
 
 impl Dormant {
@@ -33,6 +34,11 @@ impl<S: Space> Searcher<S> for Dormant {
         // Work is counted in scans here.
         self.index.charge(out.iter().filter(|out| out.reach() < self.useful).count() as u64);
         Ok(())
+    }
+
+    fn write(&self, out: &mut Writer) -> Keeper {
+        out.put(self);
+        Keeper::Dormant
     }
 
     fn structures(&self) -> Vec<Structure> {

@@ -12,6 +12,7 @@ mod hyperplanes;
 mod pivots;
 mod rings;
 mod scan;
+mod stored;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -29,6 +30,7 @@ use pivots::selection::Selection;
 use pivots::table::{Laesa, Table};
 use rings::{bk_tree, fq_tree, mvp_tree, vp_forest, vp_tree};
 pub use scan::{Scan, scan_rows};
+pub use stored::read_searcher;
 use tree::Tree;
 use visit::Classic;
 

@@ -1,8 +1,8 @@
 //! The linear scan: every row for every query. It defines the right answer.
 
 use crate::error::Result;
-use crate::search::{Collector, Context, Searcher, Space, Structure};
-use crate::store::Row;
+use crate::search::{Collector, Context, Keeper, Searcher, Space, Structure};
+use crate::store::{Row, Writer};
 
 /// Rows that stay in cache while all the queries of a tile pass over them.
 const RUN: usize = 1024;
@@ -13,6 +13,10 @@ impl<S: Space> Searcher<S> for Scan {
     fn search(&self, space: &S, queries: &S::Queries, tile: &[u32], out: &mut [Collector], cx: &Context) -> Result<()> {
         let first = out.iter().map(Collector::first_row).min().unwrap_or(0);
         scan_rows(space, first..space.rows() as Row, queries, tile, out, cx)
+    }
+
+    fn write(&self, _: &mut Writer) -> Keeper {
+        Keeper::Scan
     }
 
     fn structures(&self) -> Vec<Structure> {

@@ -8,7 +8,7 @@ use crate::search::{Axioms, Collector, Context, Geometry, Probe, Structure};
 use crate::store::Row;
 
 /// A built classic index.
-pub trait Classic: Send + Sync {
+pub trait Classic: super::stored::Layout + Send + Sync {
     fn search(&self, visit: &mut Visit) -> Step<()>;
     fn structure(&self) -> Structure;
 }

@@ -1,16 +1,15 @@
 //! The settings of a build, and its steps.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use fearless_simd::Level;
 
-use super::{Built, Index, duplicates, planner};
-use crate::error::{Error, Invalid, Result, require, sound_rows};
+use super::state::Settings;
+use super::{Index, Segment, State};
+use crate::error::{Error, Invalid, Result, require};
 use crate::kernel::chosen_level;
-use crate::search::{Context, Lazy, Method, Positions, Space, Tuned, Watcher, Wish, all_cores};
+use crate::search::{Context, Method, Space, Watcher, Wish, all_cores};
 use crate::spaces::text::Text;
-use crate::store::Row;
 
 /// More threads than this are a mistake on any machine.
 const MAX_THREADS: usize = 1024;
@@ -28,8 +27,8 @@ const MAX_THREADS: usize = 1024;
 pub struct Builder<'a> {
     wish: Wish,
     threads: Option<usize>,
-    invalid: Invalid,
-    watcher: Option<Watcher<'a>>,
+    pub(super) invalid: Invalid,
+    pub(super) watcher: Option<Watcher<'a>>,
     pub(crate) level: Option<Level>,
 }
 
@@ -38,17 +37,6 @@ impl Index<Text> {
     /// Starts a build, of any space, with other than the default settings.
     pub fn builder<'a>() -> Builder<'a> {
         Builder::new()
-    }
-}
-
-/// What a build on a sample of an index starts from.
-impl<S: Space> Index<S> {
-    pub(crate) fn space(&self) -> &S {
-        &self.0.space
-    }
-
-    pub(crate) fn positions_and_rows(&self) -> Vec<(u32, Row)> {
-        self.0.locate(0..self.0.issued())
     }
 }
 
@@ -98,37 +86,20 @@ impl<'a> Builder<'a> {
     }
 
     /// Builds the index.
-    pub fn build<S: Space>(&self, mut space: S) -> Result<Index<S>> {
-        let began = Instant::now();
-        self.check()?;
-        let (level, threads) = (self.level.map_or_else(chosen_level, Ok)?, self.threads.unwrap_or_else(all_cores));
-        let cx = Context::new(level, threads, self.watcher, space.rows());
+    pub fn build<S: Space>(&self, space: S) -> Result<Index<S>> {
+        let settings = self.settings()?;
         if let Some(flaw) = self.invalid.first_refused(space.flaws()) {
             return Err(Error::Item(flaw));
         }
+        let (issued, skipped) = (space.rows(), space.flaws().to_vec());
+        let cx = Context::new(settings.level, settings.threads, self.watcher, issued);
+        let segment = Segment::build(space, None, Some(&self.wish), &cx)?;
+        Ok(Index(Arc::new(State::new(vec![segment], issued, skipped.into(), settings.into()))))
+    }
 
-        let skipped = space.flaws().to_vec();
-        let valid = sound_rows(space.rows(), &skipped);
-        let positions = duplicates::merge(&space, &valid, &cx)?.unwrap_or_else(|| Positions::one_each(valid));
-        if positions.rows() < space.rows() {
-            let firsts: Vec<Row> = (0..positions.rows() as Row).map(|row| positions.of(row)[0]).collect();
-            space = space.gather(&firsts, &cx)?;
-        }
-
-        let Tuned { space, order, searcher, plan } = planner::build(space, &self.wish, &cx)?;
-        let positions = order.map(|order| positions.reordered(order)).unwrap_or(positions);
-        let (rows, pace, build_seconds) = (Lazy::default(), u64::MAX.into(), began.elapsed().as_secs_f64());
-        Ok(Index(Arc::new(Built {
-            space,
-            searcher,
-            positions,
-            rows,
-            skipped,
-            plan,
-            level,
-            threads,
-            build_seconds,
-            pace,
-        })))
+    pub(super) fn settings(&self) -> Result<Settings> {
+        self.check()?;
+        let (level, threads) = (self.level.map_or_else(chosen_level, Ok)?, self.threads.unwrap_or_else(all_cores));
+        Ok(Settings { wish: self.wish.clone(), level, threads, largest: None })
     }
 }

@@ -4,48 +4,41 @@ mod batch;
 mod blocks;
 mod builder;
 mod duplicates;
+mod file;
 mod found;
 mod gathering;
+mod items;
 mod nearest;
 pub(crate) mod planner;
 mod queries;
 mod request;
+mod segment;
+mod state;
+mod updates;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 pub use blocks::{Blocks, Partition};
 pub use builder::Builder;
-use fearless_simd::Level;
+pub use file::{Attachment, IndexFile, IndexWriter, Info};
 pub use found::{Found, Hit};
+pub use items::IntoItems;
 pub use nearest::Nearest;
 pub use queries::{Asked, EachItem, IntoQueries};
 pub use request::{Request, Symmetric, Threshold};
+use segment::Segment;
+use state::State;
 
 use crate::error::{Flaw, Result, require};
 use crate::kernel::level_name;
-use crate::search::{Context, Lazy, Plan, Positions, Searcher, Space, Structure, Watcher};
+use crate::search::{Plan, Space, Structure};
 use crate::store::Row;
 
-/// Items, and a structure that finds the near ones. Any number of threads may query it, and a clone shares it.
+/// Items, and a structure that finds the near ones. Any number of threads may query it, and a clone shares it
+/// as it is then.
 ///
 /// Queries are one item of the space, a list of them, or [`EachItem`].
-pub struct Index<S: Space>(pub(crate) Arc<Built<S>>);
-
-pub(crate) struct Built<S: Space> {
-    pub space: S,
-    pub searcher: Box<dyn Searcher<S>>,
-    pub positions: Positions,
-    /// The row of each position, for the few calls that start from positions.
-    rows: Lazy<Vec<Row>>,
-    skipped: Vec<Flaw>,
-    plan: Plan,
-    level: Level,
-    threads: usize,
-    build_seconds: f64,
-    /// The nanoseconds that a query of the last batch took, to tell whether the next is worth waking threads for.
-    pace: AtomicU64,
-}
+pub struct Index<S: Space>(pub(crate) Arc<State<S>>);
 
 /// What an index holds and what it cost.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +48,10 @@ pub struct Stats {
     pub items: usize,
     /// The rows stored. Fewer than the items where many were identical.
     pub rows: usize,
+    /// The segments that updates have left.
+    pub segments: usize,
+    /// The removed items that are still stored.
+    pub tombstones: usize,
     /// The memory of the items and all structures.
     pub bytes: usize,
     /// The time of the build, without structures added on demand.
@@ -91,31 +88,33 @@ impl<S: Space> Index<S> {
 
     /// Answers any request.
     pub fn search(&self, queries: impl IntoQueries<S>, request: &Request) -> Result<Found> {
-        batch::answer(&self.0, &queries.into_queries(&self.0.space)?, request, false)
+        batch::answer(&self.0, &self.asked(queries, request)?, request, false)
     }
 
     /// How many hits [`Self::search`] would give each query, in memory that does not grow with them.
     pub fn count(&self, queries: impl IntoQueries<S>, request: &Request) -> Result<Vec<usize>> {
-        let found = batch::answer(&self.0, &queries.into_queries(&self.0.space)?, request, true)?;
+        let found = batch::answer(&self.0, &self.asked(queries, request)?, request, true)?;
         Ok(found.offsets.windows(2).map(|pair| pair[1] - pair[0]).collect())
     }
 
     /// Every item, nearest first, found as the iterator advances.
     pub fn nearest(&self, query: impl IntoQueries<S>) -> Result<Nearest<S>> {
-        Nearest::new(self.clone(), query.into_queries(&self.0.space)?)
+        Nearest::new(self.clone(), self.asked(query, &Request::default())?)
     }
 
     /// Builds now what queries like this request would build on demand.
     pub fn prepare(&self, request: &Request) -> Result<()> {
-        let radii = request.radii(&self.0.space.geometry())?;
+        let radii = request.radii(&self.space().geometry())?;
         require!(radii.each().is_none(), "prepare takes one radius");
         let radius = Some(radii.of(0)).filter(|radius| radius.is_finite());
-        self.0.searcher.prepare(&self.0.space, radius, &self.0.context(request.watcher, self.len()))
+        self.0.checked(request.watcher)?.settle(None, request.watcher)?;
+        let cx = self.0.context(request.watcher, self.len());
+        self.0.segments().iter().try_for_each(|segment| segment.searcher.prepare(&segment.space, radius, &cx))
     }
 
     /// The number of items that can be found.
     pub fn len(&self) -> usize {
-        self.0.positions.items()
+        self.0.len
     }
 
     /// Whether there are none.
@@ -128,69 +127,75 @@ impl<S: Space> Index<S> {
         &self.0.skipped
     }
 
-    /// The method in use, and why.
+    /// The method in use, and why. After updates, that of the first segment.
     pub fn plan(&self) -> &Plan {
-        &self.0.plan
+        &self.0.first().plan
     }
 
     /// Whether all distances are whole numbers.
     pub fn is_integer(&self) -> bool {
-        self.0.space.geometry().integer
+        self.space().geometry().integer
     }
 
     /// The similarity that a returned distance stands for, if the metric has one.
     pub fn similarity(&self, distance: f64) -> Option<f64> {
-        self.0.space.geometry().similarity.map(|similarity| similarity.of(distance))
+        self.space().geometry().similarity.map(|similarity| similarity.of(distance))
     }
 
     /// Sizes and costs.
     pub fn stats(&self) -> Stats {
-        let Built { space, positions, searcher, .. } = &*self.0;
-        let structures = searcher.structures();
+        let (segments, mut structures) = (self.0.segments(), Vec::new());
+        segments.iter().for_each(|segment| add_structures(&mut structures, segment.searcher.structures()));
+        let sum = |of: fn(&Segment<S>) -> usize| segments.iter().map(of).sum::<usize>();
         Stats {
             items: self.len(),
-            rows: positions.rows(),
-            bytes: space.bytes() + positions.bytes() + structures.iter().map(|part| part.bytes).sum::<usize>(),
-            build_seconds: self.0.build_seconds,
-            threads: self.0.threads,
-            simd: level_name(self.0.level),
+            rows: sum(|segment| segment.positions.rows()),
+            segments: segments.len(),
+            tombstones: sum(|segment| segment.removed.len()),
+            bytes: sum(|segment| segment.space.bytes() + segment.positions.bytes())
+                + structures.iter().map(|part| part.bytes).sum::<usize>(),
+            build_seconds: segments.iter().map(|segment| segment.build_seconds).sum(),
+            threads: self.0.settings.threads,
+            simd: level_name(self.0.settings.level),
             structures,
         }
     }
+
+    #[inline]
+    fn asked(&self, queries: impl IntoQueries<S>, request: &Request) -> Result<Asked<S>> {
+        queries.into_queries(&self.0.checked(request.watcher)?.first().space)
+    }
+
+    /// That of the first segment, which has the metric and the form of all.
+    #[inline]
+    pub(crate) fn space(&self) -> &S {
+        &self.0.first().space
+    }
+
+    /// Of an index in one piece.
+    pub(crate) fn positions_and_rows(&self) -> Vec<(u32, Row)> {
+        State::locate(self.0.segments(), 0..self.0.issued)
+    }
+
+    /// Calls `each` with the space, the position and the row of every item, in order.
+    pub(crate) fn each_item(&self, mut each: impl FnMut(&S, usize, Row)) -> Result<()> {
+        for segment in self.0.checked(None)?.segments() {
+            segment.each_item(0..self.0.issued, |position, row| each(&segment.space, position as usize, row));
+        }
+        Ok(())
+    }
 }
 
-impl<S: Space> Built<S> {
-    pub fn context<'a>(&self, watcher: Option<Watcher<'a>>, total: usize) -> Context<'a> {
-        Context::new(self.level, self.threads, watcher, total)
-    }
-
-    /// One more than the last position.
-    pub fn issued(&self) -> usize {
-        self.positions.items() + self.skipped.len()
-    }
-
-    /// The row of each position; `Row::MAX` where it holds no item.
-    pub fn rows(&self) -> &[Row] {
-        self.rows.get_or_build(|| {
-            let mut rows = vec![Row::MAX; self.issued()];
-            for row in 0..self.positions.rows() as Row {
-                self.positions.of(row).iter().for_each(|&position| rows[position as usize] = row);
-            }
-            rows
-        })
-    }
-
-    /// The position and the row of each of these positions that holds an item.
-    fn locate(&self, positions: impl Iterator<Item = usize>) -> Vec<(u32, Row)> {
-        let rows = self.rows();
-        positions.map(|position| (position as u32, rows[position])).filter(|item| item.1 != Row::MAX).collect()
-    }
-
-    /// The rows of these positions, ascending.
-    fn rows_of(&self, positions: impl Iterator<Item = usize>) -> Vec<Row> {
-        let mut rows = Vec::from_iter(self.locate(positions).iter().map(|item| item.1));
-        rows.sort_unstable();
-        rows.dedup();
-        rows
+/// Those of one name count as one.
+fn add_structures(all: &mut Vec<Structure>, more: Vec<Structure>) {
+    for part in more {
+        let Some(known) = all.iter_mut().find(|known| known.name == part.name) else {
+            all.push(part);
+            continue;
+        };
+        known.bytes += part.bytes;
+        known.build_evaluations += part.build_evaluations;
+        known.height = known.height.max(part.height);
+        known.worst_case = known.worst_case.zip(part.worst_case).map(|(a, b)| a + b);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::IntoItems;
 use crate::error::{Flaw, Result};
 use crate::search::Space;
 use crate::spaces::custom::Custom;
@@ -67,8 +68,19 @@ impl<T: Clone + Send + Sync + 'static> IntoQueries<Custom<T>> for &[T] {
     }
 }
 
-/// Lists the types that a space's `$check` takes as queries, once `$items` has converted them.
+/// Lists the types that a space's `$check` takes as queries, and its `$alike` as new items, once `$items` has
+/// converted them.
 macro_rules! queries_of {
+    ($space:ident::$check:ident, $alike:ident; $([$($generics:tt)*] $kind:ty: $given:ident => $items:expr;)*) => {$(
+        queries_of! { $space::$check; [$($generics)*] $kind: $given => $items; }
+
+        impl<$($generics)*> IntoItems<$space> for $kind {
+            fn into_items(self, like: &$space, _: usize) -> Result<$space> {
+                let $given = self;
+                like.$alike($items.into())
+            }
+        }
+    )*};
     ($space:ident::$check:ident; $([$($generics:tt)*] $kind:ty: $given:ident => $items:expr;)*) => {$(
         impl<$($generics)*> IntoQueries<$space> for $kind {
             fn into_queries(self, space: &$space) -> Result<Asked<$space>> {
@@ -81,7 +93,7 @@ macro_rules! queries_of {
 
 macro_rules! strings_as_queries_of {
     ($($space:ident),*) => {$(queries_of! {
-        $space::queries;
+        $space::queries, alike;
         [] Strings: strings => strings;
         [] &str: one => [one];
         [] &String: one => [one];
@@ -94,7 +106,7 @@ macro_rules! strings_as_queries_of {
 strings_as_queries_of!(Text, Fragments);
 
 queries_of! {
-    Fragments::peptide_queries;
+    Fragments::peptide_queries, alike_peptides;
     [] Peptides: peptides => peptides;
 }
 
@@ -106,7 +118,7 @@ queries_of! {
 }
 
 queries_of! {
-    Bits::queries;
+    Bits::queries, alike;
     [] Codes: codes => codes;
     [] u64: one => Codes::from_integers([one]);
     [] &[u64]: many => Codes::from_integers(many.iter().copied());
@@ -116,7 +128,7 @@ queries_of! {
 }
 
 queries_of! {
-    Sets::queries;
+    Sets::queries, alike;
     [] TokenSets: sets => sets;
     [T: AsRef<str>] &[T]: one => [one];
     [T: AsRef<str>] &Vec<T>: one => [one];
@@ -124,7 +136,7 @@ queries_of! {
 }
 
 queries_of! {
-    Vectors::queries;
+    Vectors::queries, alike;
     [] Matrix: matrix => matrix;
     [T: Real] &[T]: one => Matrix::from_rows([one]);
     [T: Real] &Vec<T>: one => Matrix::from_rows([one]);
@@ -137,7 +149,7 @@ queries_of! {
 }
 
 queries_of! {
-    Vectors::place_queries;
+    Vectors::place_queries, alike_places;
     [] Places: places => places;
     [] Place: one => [one];
     [] &[Place]: many => many;

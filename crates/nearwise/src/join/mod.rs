@@ -34,13 +34,15 @@ impl<S: Space> Index<S> {
     /// # Ok::<(), nearwise::Error>(())
     /// ```
     pub fn pairs(&self, request: &Request) -> Result<Pairs> {
-        pairs::all(self, &Terms::new(self, request)?, request.max_result_bytes, request.watcher)
+        let terms = Terms::new(self, request)?;
+        pairs::all(&self.in_one_piece(None, request.watcher)?, &terms, request.max_result_bytes, request.watcher)
     }
 
     /// The same pairs in the same order, `chunk_size` at a time, in memory linear in the items.
     pub fn iter_pairs(&self, request: &Request, chunk_size: usize) -> Result<PairChunks> {
         require!(chunk_size > 0, "chunk_size must be at least 1");
-        Ok(PairChunks::new(Box::new(self.clone()) as Box<dyn Joinable>, Terms::new(self, request)?, chunk_size))
+        let terms = Terms::new(self, request)?;
+        Ok(PairChunks::new(Box::new(self.in_one_piece(None, request.watcher)?) as Box<dyn Joinable>, terms, chunk_size))
     }
 
     /// Gives each item a representative, in memory linear in the items however many pairs there are.
@@ -54,6 +56,7 @@ impl<S: Space> Index<S> {
     /// # Ok::<(), nearwise::Error>(())
     /// ```
     pub fn groups(&self, request: &Request, grouping: &Grouping) -> Result<Groups> {
-        groups::find(self, &Terms::new(self, request)?, grouping, request.watcher)
+        let terms = Terms::new(self, request)?;
+        groups::find(&self.in_one_piece(None, request.watcher)?, &terms, grouping, request.watcher)
     }
 }

@@ -28,7 +28,7 @@ pub trait Searchable: Sync {
 /// Some rows with a structure of their own, and the order into which that has put them.
 pub type Subset = (Box<dyn Searchable>, Option<Vec<Row>>);
 
-/// An index, without the type of its space.
+/// An index in one piece, without the type of its space.
 pub trait Joinable: Send + Sync {
     fn facts(&self) -> (Geometry, Axioms);
     fn context<'a>(&self, watcher: Option<Watcher<'a>>, total: usize) -> Context<'a>;
@@ -52,7 +52,7 @@ impl<S: Space> Structured for Index<S> {
     type Space = S;
 
     fn parts(&self) -> (&S, &dyn Searcher<S>) {
-        (&self.0.space, &*self.0.searcher)
+        (&self.0.first().space, &*self.0.first().searcher)
     }
 }
 
@@ -101,7 +101,7 @@ impl<T: Structured> Searchable for T {
 
 impl<S: Space> Joinable for Index<S> {
     fn facts(&self) -> (Geometry, Axioms) {
-        (self.0.space.geometry(), self.0.space.axioms())
+        (self.0.first().space.geometry(), self.0.first().space.axioms())
     }
 
     fn context<'a>(&self, watcher: Option<Watcher<'a>>, total: usize) -> Context<'a> {
@@ -109,11 +109,11 @@ impl<S: Space> Joinable for Index<S> {
     }
 
     fn positions(&self) -> &Positions {
-        &self.0.positions
+        &self.0.first().positions
     }
 
     fn issued(&self) -> usize {
-        self.0.issued()
+        self.0.issued
     }
 
     fn rows(&self) -> &[Row] {
@@ -125,7 +125,7 @@ impl<S: Space> Joinable for Index<S> {
     }
 
     fn subset(&self, rows: &[Row], cx: &Context) -> Result<Subset> {
-        let space = self.0.space.gather(rows, cx)?;
+        let space = self.0.first().space.gather(rows, cx)?;
         // Without a claim, or with functions of the user's own to split by, `auto` has nothing to build.
         if rows.len() < FEW_ROWS || space.axioms().trust == Trust::None || space.decisions().is_some() {
             return Ok((Box::new((space, Box::new(Scan) as Box<dyn Searcher<S>>)), None));

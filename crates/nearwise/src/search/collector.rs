@@ -1,9 +1,11 @@
 //! The one collector. Structures traverse; it decides what a query keeps and how far the query still reaches.
 
+mod segments;
+
 use std::ops::Range;
 
 use super::key::{Key, insert, sift_down, sort};
-use super::{Allowance, Positions};
+use super::{Allowance, Positions, Tombstones};
 use crate::kernel::SetBits;
 use crate::store::Row;
 
@@ -68,6 +70,7 @@ pub struct Collector<'a> {
     floor: Floor,
     /// The block of each position, and the only one that may be found.
     block: Option<(&'a [u32], u32)>,
+    removed: Option<&'a Tombstones>,
     hits: Vec<Key>,
     is_heap: bool,
     counted: usize,
@@ -85,6 +88,7 @@ impl<'a> Collector<'a> {
             excluded: (NOBODY, NOBODY),
             floor: Floor::default(),
             block: None,
+            removed: None,
             hits,
             is_heap: false,
             counted: 0,
@@ -132,6 +136,7 @@ impl<'a> Collector<'a> {
         position >= self.floor.position
             && self.goal.mask.is_none_or(|mask| mask[position as usize])
             && self.block.is_none_or(|(blocks, own)| blocks[position as usize] == own)
+            && self.removed.is_none_or(|removed| !removed.has(position))
     }
 
     /// Forgets the hits but keeps their reach, unshortened by `eps`, so that every row may be offered again.
@@ -168,7 +173,7 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     pub fn is_masked(&self) -> bool {
-        self.goal.mask.is_some() || self.block.is_some()
+        self.goal.mask.is_some() || self.block.is_some() || self.removed.is_some()
     }
 
     /// Those of the rows `first + bit` that the mask lets be found.

@@ -10,7 +10,9 @@ mod method;
 mod offer;
 mod positions;
 mod similarity;
+mod stored;
 mod threads;
+mod tombstones;
 mod traits;
 
 pub use allowance::Allowance;
@@ -23,4 +25,5 @@ pub use offer::{Menu, Offer};
 pub use positions::Positions;
 pub use similarity::Similarity;
 pub use threads::all_cores;
-pub use traits::{Batch, Evaluation, Geometry, Link, Plan, Probe, Searcher, Sink, Space, Structure, Tuned, Wish};
+pub use tombstones::Tombstones;
+pub use traits::*;

@@ -6,8 +6,8 @@ use crate::store::{Array, Row};
 #[derive(Clone, Default)]
 pub struct Positions {
     /// Where each row's positions begin, and one more. Empty when every row has exactly one.
-    starts: Array<u32>,
-    positions: Array<u32>,
+    pub(crate) starts: Array<u32>,
+    pub(crate) positions: Array<u32>,
 }
 
 impl Positions {

@@ -1,8 +1,8 @@
 //! The three traits that hold the library together: a space, a prepared query and a built structure.
 
 use super::{Axioms, Collector, Context, Decisions, Menu, Method, Similarity};
-use crate::error::{Flaw, Result};
-use crate::store::Row;
+use crate::error::{Error, Flaw, Result};
+use crate::store::{Reader, Row, Writer};
 
 /// Items and their distance. The metric is a value inside the space.
 ///
@@ -46,6 +46,18 @@ pub trait Space: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn gather(&self, rows: &[Row], cx: &Context) -> Result<Self>;
 
+    /// A space of some rows of each part, one part after another. There is a part, and all have one metric and form.
+    #[doc(hidden)]
+    fn merged(_parts: &[(&Self, &[Row])], _cx: &Context) -> Result<Self> {
+        Err(Error::Usage("this space cannot change".into()))
+    }
+
+    /// Queries that were made for another segment, if this one needs them in terms of its own.
+    #[doc(hidden)]
+    fn translated(&self, _queries: &Self::Queries) -> Option<Self::Queries> {
+        None
+    }
+
     /// These rows as queries.
     #[doc(hidden)]
     fn as_queries(&self, rows: &[Row]) -> Self::Queries;
@@ -66,6 +78,37 @@ pub trait Space: Sized + Send + Sync + 'static {
     /// Builds `scan` or one of the tuned structures; under `auto`, the offer that adapts.
     #[doc(hidden)]
     fn tune(self, wish: &Wish, cx: &Context) -> Result<Tuned<Self>>;
+}
+
+/// A space whose indexes can be saved. All those of this crate are.
+pub trait Storable: Space {
+    /// What a file calls it.
+    #[doc(hidden)]
+    const NAME: &str;
+
+    #[doc(hidden)]
+    fn write_items(&self, out: &mut Writer, cx: &Context) -> Result<()>;
+
+    /// `given` holds what a file cannot: a user's function and its items.
+    #[doc(hidden)]
+    fn read_items(from: &mut Reader, given: Option<&Self>) -> Result<Self>;
+
+    /// What its own [`Searcher::write`] wrote.
+    #[doc(hidden)]
+    fn read_searcher(from: &mut Reader) -> Result<Box<dyn Searcher<Self>>> {
+        Err(from.damaged())
+    }
+}
+
+/// Who reads a saved structure.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keeper {
+    /// Nobody: it is built again.
+    None,
+    Scan,
+    Classic,
+    Dormant,
+    Space,
 }
 
 pub trait Batch: Send + Sync {
@@ -145,6 +188,11 @@ pub trait Searcher<S: Space>: Send + Sync {
     /// row ask. Says whether the sink took them all.
     fn join(&self, _space: &S, _radius: f64, _sink: Sink, _cx: &Context) -> Option<Result<bool>> {
         None
+    }
+
+    /// Writes what is built so far.
+    fn write(&self, _out: &mut Writer) -> Keeper {
+        Keeper::None
     }
 
     /// What is built so far.

@@ -19,3 +19,28 @@ fn check_rows(rows: usize) -> Result<()> {
         Ok(())
     }
 }
+
+/// Implements [`Storable`](crate::Storable) for a space that holds all it needs, and has one searcher of its own.
+macro_rules! storable {
+    ($space:ty, $name:literal, $searcher:ty) => {
+        impl $crate::search::Storable for $space {
+            const NAME: &str = $name;
+
+            fn write_items(&self, out: &mut $crate::store::Writer, _: &$crate::search::Context) -> $crate::Result<()> {
+                out.put(self);
+                Ok(())
+            }
+
+            fn read_items(from: &mut $crate::store::Reader, _: Option<&Self>) -> $crate::Result<Self> {
+                from.get()
+            }
+
+            fn read_searcher(
+                from: &mut $crate::store::Reader,
+            ) -> $crate::Result<Box<dyn $crate::search::Searcher<Self>>> {
+                Ok(Box::new(from.get::<$searcher>()?))
+            }
+        }
+    };
+}
+use storable;

@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use zerocopy::{FromBytes, Immutable};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 /// An immutable array, owned or mapped. It reads like a slice in both cases, and a clone shares the values.
 pub struct Array<T> {
@@ -37,8 +37,22 @@ impl<T> Array<T> {
         Self { values: self[range].into(), owner: self.owner.clone() }
     }
 
+    pub(crate) fn as_byte_array(&self) -> Array<u8>
+    where
+        T: IntoBytes + Immutable,
+    {
+        Array { values: self.as_bytes().into(), owner: self.owner.clone() }
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&**self)
+    }
+}
+
+impl Array<u8> {
+    /// As [`Self::mapped`], of these bytes.
+    pub(super) fn view<T: FromBytes + Immutable>(&self, bytes: Range<usize>) -> Option<Array<T>> {
+        Some(Array { values: <[T]>::ref_from_bytes(self.get(bytes)?).ok()?.into(), owner: self.owner.clone() })
     }
 }
 
@@ -82,8 +96,6 @@ impl<T> Deref for Array<T> {
 #[cfg(test)]
 mod tests {
     use std::io::Write;
-
-    use zerocopy::IntoBytes;
 
     use super::*;
 

@@ -1,12 +1,21 @@
-//! Flat arrays, from which every space and structure is made.
+//! Flat arrays, from which every space and structure is made, and the file that holds them.
 
 mod array;
+mod container;
+mod draft;
 mod grouping;
 mod memory;
+mod record;
+mod stored;
 
 pub use array::Array;
+pub use container::{Container, FORMAT, MAGIC};
+pub use draft::Draft;
 pub use grouping::{group_by_key, split_by_sizes};
 pub use memory::{reserved, zeroed};
+pub use record::{Body, Reader, Writer, decode, encode};
+pub use stored::Stored;
+pub(crate) use stored::stored;
 
 /// An item's place in a space. Structures order rows as they like; users only ever see positions.
 pub type Row = u32;

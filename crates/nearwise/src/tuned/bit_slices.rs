@@ -21,9 +21,9 @@ pub const MAX_LACKING: usize = (1 << 12) - 1;
 
 /// `LINES` lines of one column lie together, at most 8. Few keep a page of many columns in cache; more suit streaming.
 pub struct BitSlices<const LINES: usize> {
-    columns: usize,
+    pub(super) columns: usize,
     /// Page after page, and within a page column after column. A set bit says that the row lacks the feature.
-    lines: Array<[Line; LINES]>,
+    pub(super) lines: Array<[Line; LINES]>,
 }
 
 /// The part of the slices that one task fills.

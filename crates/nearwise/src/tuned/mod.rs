@@ -9,3 +9,4 @@ pub mod byte_sketch;
 pub mod float_scan;
 pub mod pigeonhole;
 pub mod points;
+mod stored;

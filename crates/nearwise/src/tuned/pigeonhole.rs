@@ -24,21 +24,21 @@ pub struct Shape {
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
-struct Table {
-    first_start: u64,
-    first_entry: u64,
-    bins: u64,
+pub(super) struct Table {
+    pub(super) first_start: u64,
+    pub(super) first_entry: u64,
+    pub(super) bins: u64,
 }
 
 pub struct Pigeonhole<P> {
-    tables: Array<Table>,
+    pub(super) tables: Array<Table>,
     /// For each table, where each bin begins among its entries, and one more.
-    starts: Array<u32>,
+    pub(super) starts: Array<u32>,
     /// Ascending within a bin.
-    rows: Array<Row>,
+    pub(super) rows: Array<Row>,
     /// `width` values for each entry.
-    payloads: Array<P>,
-    width: usize,
+    pub(super) payloads: Array<P>,
+    pub(super) width: usize,
 }
 
 #[derive(Clone, Copy)]

@@ -8,15 +8,18 @@ use nearwise::analysis::Study;
 use nearwise::any::{AnyIndex, Queries};
 use nearwise::{Builder, EachItem, Error, Invalid, Method, Progress};
 
-use crate::commands::indexing::build;
 use crate::commands::measuring::{Measuring, Radius};
+use crate::commands::opening::Opening;
 use crate::progress::Bar;
+use crate::readers::stored::Given;
 use crate::readers::{Origin, Reading};
 
 const DEFAULT_K: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Studying {
+    #[command(flatten)]
+    given: Given,
     /// Any file that search takes; - is standard input
     data: PathBuf,
     /// Draw the queries from a file, read with the same options as DATA [default: from the items]
@@ -61,14 +64,16 @@ impl Studying {
         let builder = Builder::new().method(Method::scan()).invalid(invalid);
         let builder = self.threads.into_iter().fold(builder, Builder::threads);
         builder.check()?;
-        let (data, queries) = self.reading.read((&self.data, self.queries.as_deref()), &[], self.measuring.kind()?)?;
-        let metric = self.measuring.metric(&data.items, self.min_similarity.is_some())?;
+        let (reading, measuring, by_similarity) = (&self.reading, &self.measuring, self.min_similarity.is_some());
+        let opening =
+            Opening { reading, measuring, given: &self.given.without("seed"), builder: &builder, by_similarity };
+        let (data, queries, metric) = opening.open((&self.data, self.queries.as_deref()), &[], None)?;
         let study = match (self.radius, self.min_similarity) {
             (Some(radius), _) => Study::within(radius.under(&metric)?),
             (_, Some(similarity)) => Study::min_similarity(similarity),
             _ => Study::knn(self.k.map_or(DEFAULT_K, NonZero::get)),
         };
-        let (index, origin) = build(data, &metric, builder)?;
+        let (index, origin) = data.indexed(&metric, builder)?;
         let (queries, asker) = queries.map(|queries| (queries.items.into(), queries.origin)).unzip();
 
         let bar = Bar::new(doing, 100);

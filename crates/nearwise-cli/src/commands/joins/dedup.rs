@@ -17,7 +17,7 @@ use crate::writers::Cell;
 /// represents it, counted from 0, and the distance is from that row.
 #[derive(clap::Args)]
 pub struct Dedup {
-    /// A file of items, gzipped or not; - is standard input
+    /// A file of items, gzipped or not, or an index file; - is standard input
     data: PathBuf,
     /// Which rows become representatives: first, last, max:COLUMN or min:COLUMN
     #[arg(long, value_name = "WHICH", default_value = "first")]
@@ -46,7 +46,10 @@ impl Dedup {
 
         let (representatives, distances) = (groups.representatives, groups.distances.unwrap_or_default());
         let mut sizes = vec![0u32; rows];
-        representatives.iter().for_each(|&group| sizes[group] += 1);
+        // The rows that were removed from an index file are in no group.
+        let mut is_row = index.live()?;
+        index.skipped().iter().for_each(|flaw| is_row[flaw.row] = true);
+        representatives.iter().for_each(|&group| sizes[group] += u32::from(is_row[group]));
         let mut header = origin.header();
         add_columns(&mut header, &["group", "group_size", "distance"], "new_");
         let (mut writer, mut cells) = (destination.begin(&header), Vec::new());
@@ -54,7 +57,7 @@ impl Dedup {
         for (row, (&group, &distance)) in representatives.iter().zip(&distances).enumerate() {
             let distance =
                 skipped.next_if(|flaw| flaw.row == row).map_or(Cell::distance(distance, integer), |_| Cell::NULL);
-            if group == row || !self.unique {
+            if is_row[row] && (group == row || !self.unique) {
                 cells.clear();
                 origin.append_cells(row, &mut cells);
                 cells.extend([Cell::Integer(group), Cell::Integer(sizes[group] as usize), distance]);
@@ -66,7 +69,12 @@ impl Dedup {
 
         let groups = counted(sizes.iter().filter(|&&size| size > 0).count(), "group", "groups");
         let largest = counted(sizes.iter().max().map_or(0, |&size| size as usize), "row", "rows");
-        sum_up(rows, &format!("{groups}, the largest of {largest}"), &origin, index.skipped());
+        sum_up(
+            index.len() + index.skipped().len(),
+            &format!("{groups}, the largest of {largest}"),
+            &origin,
+            index.skipped(),
+        );
         self.options.joining.report(&index, &laps);
         Ok(())
     }

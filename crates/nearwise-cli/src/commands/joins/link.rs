@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::{Joining, Laps, add_columns, sum_up};
 use crate::commands::batches::{Asking, answer};
-use crate::commands::indexing::build;
 use crate::readers::Whole;
 use crate::writers::Cell;
 
@@ -18,7 +17,7 @@ use crate::writers::Cell;
 pub struct Link {
     /// The rows to be matched; - is standard input
     first: PathBuf,
-    /// The rows that they may match
+    /// The rows that they may match, or an index file of them
     second: PathBuf,
     /// The column to compare in SECOND, if it has another name than --column
     #[arg(long, value_name = "NAME", requires = "column")]
@@ -32,20 +31,18 @@ pub struct Link {
 
 impl Link {
     pub fn run(&self) -> Result<()> {
-        let (Joining { blocking, reading, measuring, indexing, writing, .. }, mut laps) =
-            (&self.joining, Laps::start());
+        let (Joining { blocking, indexing, writing, .. }, mut laps) = (&self.joining, Laps::start());
         let (builder, destination) = (indexing.builder()?, writing.destination(&[&self.first, &self.second])?);
         let theirs = blocking.renamed(&self.second_block)?;
         let names = [blocking.names(), theirs.names()].concat();
         let whole = Whole { names: &names, data_column: self.second_column.as_deref() };
-        let (second, first) =
-            reading.read_with((&self.second, Some(&self.first)), &[], measuring.kind()?, Some(whole))?;
+        let (second, first, metric) =
+            self.joining.opening(&builder).open((&self.second, Some(&self.first)), &[], Some(whole))?;
         let first = first.expect("a file of queries was given");
         laps.end("reading");
 
-        let metric = measuring.metric(&second.items, self.joining.min_similarity.is_some())?;
         let (request, rows) = (self.joining.request(&metric)?.limit(1), first.items.len());
-        let (index, registry) = build(second, &metric, builder.expected_queries(rows))?;
+        let (index, registry) = second.indexed(&metric, builder.expected_queries(rows))?;
         let (blocks, keys) = (theirs.of(&registry)?, blocking.keys(&first.origin)?);
         laps.end("indexing");
 

@@ -10,11 +10,13 @@ use std::time::Instant;
 
 use anyhow::Result;
 use nearwise::any::{AnyIndex, Metric};
-use nearwise::{Flaw, Request, Symmetric};
+use nearwise::{Builder, Flaw, Request, Symmetric};
 
 use super::blocking::Blocking;
-use super::indexing::{Indexing, build, report_index};
+use super::indexing::{Indexing, report_index};
 use super::measuring::{Measuring, Radius};
+use super::opening::Opening;
+use crate::readers::stored::Given;
 use crate::readers::{Origin, Reading, Whole};
 use crate::terminal::{counted, note};
 use crate::writers::{Cell, Destination, Writing};
@@ -38,6 +40,8 @@ impl Joins {
 
 #[derive(clap::Args)]
 struct Joining {
+    #[command(flatten)]
+    given: Given,
     /// Match rows at or within this distance; for places kilometres, or a length such as 500m
     #[arg(short, long, value_name = "DISTANCE", group = "threshold", allow_hyphen_values = true)]
     radius: Option<Radius>,
@@ -85,6 +89,11 @@ struct Prepared<'a> {
 }
 
 impl Joining {
+    fn opening<'a>(&'a self, builder: &'a Builder<'a>) -> Opening<'a> {
+        let Self { reading, measuring, given, .. } = self;
+        Opening { reading, measuring, given, builder, by_similarity: self.min_similarity.is_some() }
+    }
+
     /// Without a threshold, any distance matches.
     fn request<'a>(&self, metric: &Metric) -> Result<Request<'a>> {
         let request = match (self.radius, self.min_similarity) {
@@ -122,19 +131,17 @@ impl Joining {
 impl SelfJoining {
     /// `kept` names the columns that the command reads beside the items, if it needs the table at all.
     fn prepare<'a>(&self, data: &Path, kept: Option<&[&str]>) -> Result<Prepared<'a>> {
-        let (Joining { blocking, reading, measuring, indexing, writing, .. }, mut laps) =
-            (&self.joining, Laps::start());
+        let (Joining { blocking, indexing, writing, .. }, mut laps) = (&self.joining, Laps::start());
         let (builder, destination) = (indexing.builder()?, writing.destination(&[data])?);
         let names = [&blocking.names()[..], kept.unwrap_or_default()].concat();
         let whole = (kept.is_some() || !names.is_empty()).then_some(Whole { names: &names, data_column: None });
-        let (input, _) = reading.read_with((data, None), &[], measuring.kind()?, whole)?;
+        let (input, _, metric) = self.joining.opening(&builder).open((data, None), &[], whole)?;
         laps.end("reading");
 
-        let metric = measuring.metric(&input.items, self.joining.min_similarity.is_some())?;
         let mut request = self.symmetric.into_iter().fold(self.joining.request(&metric)?, Request::symmetric);
-        request = blocking.of(&input.origin)?.iter().fold(request, Request::blocks);
-        let rows = input.items.len();
-        let (index, origin) = build(input, &metric, builder.expected_queries(rows / 2))?;
+        request = blocking.of(input.origin())?.iter().fold(request, Request::blocks);
+        let rows = input.rows();
+        let (index, origin) = input.indexed(&metric, builder.expected_queries(rows / 2))?;
         laps.end("indexing");
         Ok(Prepared { index, origin, metric, request, destination, rows, laps })
     }

@@ -16,7 +16,7 @@ const CHUNK: usize = 1 << 16;
 /// Prints the two positions i and j, the two items and their distance, in order of i and then j.
 #[derive(clap::Args)]
 pub struct Pairs {
-    /// A file of items, gzipped or not; - is standard input
+    /// A file of items, gzipped or not, or an index file; - is standard input
     data: PathBuf,
     #[command(flatten)]
     options: SelfJoining,
@@ -50,7 +50,7 @@ impl Pairs {
         laps.end("joining");
         writer.finish()?;
         laps.end("writing");
-        sum_up(rows, &counted(count, "pair", "pairs"), &origin, index.skipped());
+        sum_up(index.len() + index.skipped().len(), &counted(count, "pair", "pairs"), &origin, index.skipped());
         joining.report(&index, &laps);
         Ok(())
     }

@@ -13,9 +13,9 @@ use crate::search::{Method, Structure};
 use crate::store::{Row, split_by_sizes};
 
 pub struct Aesa {
-    rows: usize,
+    pub(super) rows: usize,
     /// For each row as the pivot, its pairs with the rows before it.
-    pairs: Pairs,
+    pub(super) pairs: Pairs,
 }
 
 impl Aesa {

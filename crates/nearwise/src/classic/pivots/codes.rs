@@ -9,9 +9,9 @@ use crate::kernel::{SetBits, dispatch};
 use crate::store::Row;
 
 pub struct Codes {
-    rows: usize,
+    pub(super) rows: usize,
     /// A code is a distance times this, rounded down and capped. A power of two, so the product is exact.
-    scale: f64,
+    pub(super) scale: f64,
     pub codes: Pairs<u8>,
 }
 

@@ -15,10 +15,10 @@ const BLOCK: usize = 4096;
 const PARTITIONS: usize = 4;
 
 pub struct Graph {
-    starts: Array<u32>,
+    pub(super) starts: Array<u32>,
     /// The neighbours of each row, and their distances to it.
-    rows: Array<Row>,
-    distances: Array<f32>,
+    pub(super) rows: Array<Row>,
+    pub(super) distances: Array<f32>,
 }
 
 impl Graph {

@@ -5,6 +5,7 @@ mod codes;
 mod graph;
 pub mod neighbours;
 pub mod selection;
+mod stored;
 pub mod table;
 
 use fearless_simd::Simd;

@@ -26,9 +26,9 @@ const AHEAD: usize = 8;
 const DONE: f32 = f32::INFINITY;
 
 pub struct Neighbours {
-    table: Table,
-    codes: Codes,
-    graph: Graph,
+    pub(super) table: Table,
+    pub(super) codes: Codes,
+    pub(super) graph: Graph,
 }
 
 impl Neighbours {

@@ -7,6 +7,7 @@
 mod best_first;
 mod grow;
 mod part;
+mod stored;
 
 use std::ops::Range;
 

@@ -1,7 +1,9 @@
 //! Any items under the user's own distance.
 
+mod changing;
 mod number;
 mod probe;
+mod stored;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, RwLock};
@@ -52,7 +54,7 @@ impl<T: Send + Sync + 'static> Custom<T> {
         distance: impl Fn(&T, &T) -> M + Send + Sync + 'static,
     ) -> Self {
         Self {
-            items: Objects::items(items.into_iter().collect()),
+            items: Objects::items(items, 0),
             distance: Arc::new(move |query, item| distance(query, item).measured()),
             axioms: Axioms { trust: Trust::None, reported: true, ..Axioms::METRIC },
             tolerance: 1e-6,
@@ -167,9 +169,11 @@ impl<T: Send + Sync + 'static> Space for Custom<T> {
     }
 
     fn gather(&self, rows: &[Row], _: &Context) -> Result<Self> {
-        let (distance, split) = (self.distance.clone(), self.split.clone());
-        let (integers, decisions) = (Arc::new(self.integers.load(Relaxed).into()), Arc::default());
-        Ok(Self { items: self.as_queries(rows), distance, integers, split, decisions, ..*self })
+        Ok(self.with(self.as_queries(rows)))
+    }
+
+    fn merged(parts: &[(&Self, &[Row])], _: &Context) -> Result<Self> {
+        changing::merged(parts)
     }
 
     fn as_queries(&self, rows: &[Row]) -> Objects<T> {

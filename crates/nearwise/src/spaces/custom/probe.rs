@@ -13,20 +13,25 @@ use crate::store::Row;
 
 /// Some of a shared list of items or queries.
 pub struct Objects<T> {
-    all: Arc<Vec<T>>,
+    /// Each with its position, or its place in the batch. Segments share items with those that they merge into.
+    pub(super) all: Arc<Vec<Arc<(u32, T)>>>,
     pub(super) rows: Vec<Row>,
     are_items: bool,
-    /// For one query that is asked repeatedly, its distances so far, by row and direction.
+    /// For one query that is asked repeatedly, its distances so far, by position and direction.
     known: Option<Mutex<HashMap<(Row, bool), Number>>>,
 }
 
 impl<T> Objects<T> {
-    pub(super) fn items(all: Vec<T>) -> Self {
+    pub(super) fn items(all: impl IntoIterator<Item = T>, first: usize) -> Self {
+        Self::numbered((first..).zip(all).map(|(position, item)| Arc::new((position as u32, item))).collect())
+    }
+
+    pub(super) fn numbered(all: Vec<Arc<(u32, T)>>) -> Self {
         Self { rows: (0..all.len()).map(|row| row as Row).collect(), all: Arc::new(all), are_items: true, known: None }
     }
 
     pub(super) fn queries(all: Vec<T>) -> Self {
-        Self { are_items: false, ..Self::items(all) }
+        Self { are_items: false, ..Self::items(all, 0) }
     }
 
     pub(super) fn gather(&self, rows: &[Row]) -> Self {
@@ -38,12 +43,16 @@ impl<T> Objects<T> {
         }
     }
 
-    pub(super) fn get(&self, row: Row) -> &T {
+    pub(super) fn entry(&self, row: Row) -> &Arc<(u32, T)> {
         &self.all[self.rows[row as usize] as usize]
     }
 
+    pub(super) fn get(&self, row: Row) -> &T {
+        &self.entry(row).1
+    }
+
     fn name(&self, row: Row) -> String {
-        format!("{} {}", if self.are_items { "row" } else { "query" }, self.rows[row as usize])
+        format!("{} {}", if self.are_items { "row" } else { "query" }, self.entry(row).0)
     }
 }
 
@@ -77,7 +86,7 @@ impl<T> CustomProbe<'_, T> {
         let ((sources, source), (targets, target)) = if reversed { (item, query) } else { (query, item) };
         let measure = || (self.space.distance)(sources.get(source), targets.get(target)).map_err(Error::Function);
         let number = match self.queries.known.as_ref().and_then(|known| known.lock().ok()) {
-            Some(mut known) => match known.entry((row, reversed)) {
+            Some(mut known) => match known.entry((self.space.items.entry(row).0, reversed)) {
                 Entry::Occupied(entry) => *entry.get(),
                 Entry::Vacant(entry) => *entry.insert(measure()?),
             },

@@ -1,5 +1,6 @@
 //! Protein fragments under a substitution matrix (Stojmirović and Pestov, 2007).
 
+mod changing;
 mod keys;
 mod peptides;
 mod probe;
@@ -8,6 +9,7 @@ mod residues;
 mod scan;
 mod searcher;
 mod sequences;
+mod stored;
 mod substitution;
 mod tables;
 mod walk;
@@ -118,6 +120,10 @@ impl Space for Fragments {
         // Windows that still cover their text go on sharing it.
         let is_dense = self.items.windows.is_some() && 2 * rows.len() > self.items.len() && rows.is_sorted();
         Ok(Self { items: if is_dense { self.items.chosen(rows) } else { self.items.copied(rows)? }, ..self.clone() })
+    }
+
+    fn merged(parts: &[(&Self, &[Row])], _: &Context) -> Result<Self> {
+        changing::merged(parts)
     }
 
     fn as_queries(&self, rows: &[Row]) -> Queries {

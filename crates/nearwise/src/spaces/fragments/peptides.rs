@@ -11,7 +11,7 @@ use crate::spaces::text::Strings;
 use crate::store::{Array, Row, reserved};
 
 /// Codes past the last peptide, so that the text can be read in whole vectors.
-const PADDING: usize = 64;
+pub(super) const PADDING: usize = 64;
 
 /// A list of peptides of the 20 standard residues, some of which may be flawed. A clone shares them.
 #[derive(Clone)]
@@ -25,10 +25,10 @@ pub struct Peptides {
 
 /// Where windows came from.
 pub(super) struct Windows {
-    starts: Vec<usize>,
-    ids: Strings,
+    pub(super) starts: Vec<usize>,
+    pub(super) ids: Strings,
     pub lengths: Vec<usize>,
-    skipped: usize,
+    pub(super) skipped: usize,
 }
 
 /// Where a window lies.
@@ -204,7 +204,7 @@ impl List {
     }
 }
 
-fn check_text(residues: usize) -> Result<()> {
+pub(super) fn check_text(residues: usize) -> Result<()> {
     const MOST: usize = 4_000_000_000;
     if residues > MOST {
         Err(Error::Input(format!("more residues were given than the limit of {MOST}")))

@@ -7,9 +7,9 @@ use super::tables::{Scratch, Seeker, Tables};
 use super::{Fragments, keys, scan};
 use crate::error::Result;
 use crate::search::{
-    Collector, Context, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
+    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
 };
-use crate::store::{Row, group_by_key};
+use crate::store::{Row, Writer, group_by_key};
 
 /// No more residues than this are scanned faster than any table is consulted.
 const TINY: usize = 1 << 14;
@@ -68,11 +68,11 @@ pub fn menu(space: &Fragments) -> Menu {
 }
 
 /// The rows of one length.
-struct Group {
-    length: usize,
-    rows: Range<Row>,
-    scan_work: u64,
-    tables: Lazy<Tables>,
+pub(super) struct Group {
+    pub(super) length: usize,
+    pub(super) rows: Range<Row>,
+    pub(super) scan_work: u64,
+    pub(super) tables: Lazy<Tables>,
 }
 
 impl Group {
@@ -83,9 +83,9 @@ impl Group {
     }
 }
 
-struct FragmentSearcher {
-    kind: Kind,
-    groups: Vec<Group>,
+pub(super) struct FragmentSearcher {
+    pub(super) kind: Kind,
+    pub(super) groups: Vec<Group>,
 }
 
 impl FragmentSearcher {
@@ -151,6 +151,11 @@ impl Searcher<Fragments> for FragmentSearcher {
             }
         }
         Ok(())
+    }
+
+    fn write(&self, out: &mut Writer) -> Keeper {
+        out.put(self);
+        Keeper::Space
     }
 
     fn structures(&self) -> Vec<Structure> {

@@ -25,13 +25,13 @@ const BIN_WORK: u64 = 20;
 const CHUNK_WORK: u64 = 80;
 
 pub struct Tables {
-    keys: Vec<Vec<Digit>>,
+    pub(super) keys: Vec<Vec<Digit>>,
     /// The payload is the classes of the residues, two to a byte. Each chunk of up to 64 entries lies in columns.
-    tables: Pigeonhole<u8>,
-    width: usize,
-    first: Row,
+    pub(super) tables: Pigeonhole<u8>,
+    pub(super) width: usize,
+    pub(super) first: Row,
     /// Where every 64th peptide begins. Most of the others follow from these, without a miss of the cache.
-    marks: Array<u32>,
+    pub(super) marks: Array<u32>,
 }
 
 #[derive(Default)]

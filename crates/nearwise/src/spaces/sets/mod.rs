@@ -1,11 +1,13 @@
 //! Sets under the distances that follow from their overlap: bit strings, and sets of tokens.
 
+mod changing;
 mod codes;
 mod hex;
 mod metric;
 mod multi_index;
 mod postings;
 mod searcher;
+mod stored;
 mod sweep;
 mod tokens;
 mod words;
@@ -53,7 +55,7 @@ pub struct SetSpace<M> {
 }
 
 /// Rows that are sets, as items or as queries.
-pub trait Members: Batch + Sized + 'static {
+pub trait Members: Batch + changing::Mergeable + Sized + 'static {
     fn size(&self, row: Row) -> u32;
 
     /// How many members a row has in common with one of `other`.
@@ -109,6 +111,14 @@ impl<M: Members> Space for SetSpace<M> {
 
     fn gather(&self, rows: &[Row], _: &Context) -> Result<Self> {
         Ok(Self { members: self.members.pick(rows), metric: self.metric, flaws: Vec::new() })
+    }
+
+    fn merged(parts: &[(&Self, &[Row])], _: &Context) -> Result<Self> {
+        changing::merged(parts)
+    }
+
+    fn translated(&self, queries: &M) -> Option<M> {
+        self.members.translated(queries)
     }
 
     fn as_queries(&self, rows: &[Row]) -> M {

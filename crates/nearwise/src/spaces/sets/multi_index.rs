@@ -22,9 +22,9 @@ const ENTRY_WORK: u64 = 1;
 /// Where the keys lie in a code.
 #[derive(Clone, Copy)]
 pub struct Keys {
-    bits: usize,
-    stride: usize,
-    rows: usize,
+    pub(super) bits: usize,
+    pub(super) stride: usize,
+    pub(super) rows: usize,
 }
 
 impl Keys {
@@ -60,9 +60,9 @@ impl Keys {
 }
 
 pub struct MultiIndex {
-    keys: Keys,
+    pub(super) keys: Keys,
     /// The payload is the exclusive or of a code's words. Two of them differ in no more bits than their codes.
-    tables: Pigeonhole<u64>,
+    pub(super) tables: Pigeonhole<u64>,
 }
 
 #[derive(Default)]

@@ -15,9 +15,9 @@ const ENTRY_WORK: u64 = 12;
 
 pub struct Postings {
     /// Where each token's rows begin, and one more.
-    starts: Array<u64>,
+    pub(super) starts: Array<u64>,
     /// Ascending for each token.
-    rows: Array<Row>,
+    pub(super) rows: Array<Row>,
 }
 
 #[derive(Default)]

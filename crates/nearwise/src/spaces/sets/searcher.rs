@@ -7,9 +7,9 @@ use super::{Members, SetMetric, SetProbe, SetSpace};
 use crate::classic::Scan;
 use crate::error::{Result, require};
 use crate::search::{
-    Collector, Context, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
+    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
 };
-use crate::store::Row;
+use crate::store::{Row, Writer};
 use crate::tuned::bit_slices::MAX_COLUMNS;
 
 /// No more rows than this are scanned faster than any structure is consulted.
@@ -66,15 +66,15 @@ pub fn menu<M: Members>(space: &SetSpace<M>) -> Menu {
     Menu { facts: vec![("features", features as f64), ("mean_size", size)], offers }
 }
 
-struct SetSearcher {
+pub(super) struct SetSearcher {
     /// Whether the tables were asked for.
-    insists: bool,
-    runs: Runs,
-    columns: Option<Columns>,
-    postings: Option<Postings>,
+    pub(super) insists: bool,
+    pub(super) runs: Runs,
+    pub(super) columns: Option<Columns>,
+    pub(super) postings: Option<Postings>,
     /// Where tables may be built.
-    keys: Option<Keys>,
-    tables: Lazy<MultiIndex>,
+    pub(super) keys: Option<Keys>,
+    pub(super) tables: Lazy<MultiIndex>,
 }
 
 impl SetSearcher {
@@ -146,6 +146,11 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
             self.tables.charge(seekers.iter().map(saving).sum());
         }
         Ok(())
+    }
+
+    fn write(&self, out: &mut Writer) -> Keeper {
+        out.put(self);
+        Keeper::Space
     }
 
     fn structures(&self) -> Vec<Structure> {

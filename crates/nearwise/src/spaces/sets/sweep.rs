@@ -78,8 +78,8 @@ impl Runs {
 
 /// The bit slices, and the column of each feature. Rarer features have lower columns.
 pub struct Columns {
-    of_features: Array<u16>,
-    slices: BitSlices<2>,
+    pub(super) of_features: Array<u16>,
+    pub(super) slices: BitSlices<2>,
 }
 
 impl Columns {

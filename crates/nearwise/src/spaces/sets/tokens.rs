@@ -18,22 +18,26 @@ use crate::spaces::text::Strings;
 use crate::store::{Array, Row};
 
 /// In a query, a token that no item has.
-const UNKNOWN: u32 = u32::MAX;
+pub(super) const UNKNOWN: u32 = u32::MAX;
 
 /// Numbers the tokens in order of first appearance.
 #[derive(Clone, Debug)]
-struct Vocabulary {
-    tokens: Strings,
-    numbers: HashTable<u32>,
-    hasher: RandomState,
+pub(super) struct Vocabulary {
+    pub(super) tokens: Strings,
+    pub(super) numbers: HashTable<u32>,
+    pub(super) hasher: RandomState,
 }
 
 impl Vocabulary {
-    fn find(&self, token: &str) -> Option<u32> {
+    pub(super) fn new() -> Self {
+        Self { tokens: Strings::with_capacity(0, 0), numbers: HashTable::new(), hasher: RandomState::default() }
+    }
+
+    pub(super) fn find(&self, token: &str) -> Option<u32> {
         self.numbers.find(self.hasher.hash_one(token), |&number| self.tokens.get(number as usize) == token).copied()
     }
 
-    fn enter(&mut self, token: &str) -> u32 {
+    pub(super) fn enter(&mut self, token: &str) -> u32 {
         self.find(token).unwrap_or_else(|| {
             let number = self.tokens.len() as u32;
             self.tokens.push(token);
@@ -59,12 +63,7 @@ impl TokenSets {
 
     /// An empty list.
     pub fn new() -> Self {
-        let vocabulary = Vocabulary {
-            tokens: Strings::with_capacity(0, 0),
-            numbers: HashTable::new(),
-            hasher: RandomState::default(),
-        };
-        Self { vocabulary: vocabulary.into(), numbers: Vec::new(), starts: vec![0], flaws: Vec::new() }
+        Self { vocabulary: Vocabulary::new().into(), numbers: Vec::new(), starts: vec![0], flaws: Vec::new() }
     }
 
     /// Adds a set.
@@ -113,7 +112,12 @@ impl TokenSets {
     fn into_tokens(self) -> Result<(Tokens, Vec<Flaw>)> {
         check_rows(self.len().max(self.vocabulary.tokens.len()))?;
         Ok((
-            Tokens { vocabulary: self.vocabulary, numbers: self.numbers.into(), starts: self.starts.into() },
+            Tokens {
+                vocabulary: self.vocabulary,
+                numbers: self.numbers.into(),
+                starts: self.starts.into(),
+                asked: None,
+            },
             self.flaws,
         ))
     }
@@ -140,21 +144,18 @@ impl Sets {
         Ok(Self { members, metric: SetMetric::Jaccard, flaws })
     }
 
-    pub(crate) fn queries(&self, mut sets: TokenSets) -> Result<(Tokens, Vec<Flaw>)> {
-        let theirs = std::mem::replace(&mut sets.vocabulary, self.members.vocabulary.clone());
-        for number in &mut sets.numbers {
-            *number = sets.vocabulary.find(theirs.tokens.get(*number as usize)).unwrap_or(UNKNOWN);
-        }
-        sets.starts.windows(2).for_each(|set| sets.numbers[set[0] as usize..set[1] as usize].sort_unstable());
-        sets.into_tokens()
+    pub(crate) fn queries(&self, sets: TokenSets) -> Result<(Tokens, Vec<Flaw>)> {
+        sets.into_tokens().map(|(queries, flaws)| (queries.in_terms_of(&self.members.vocabulary), flaws))
     }
 }
 
 /// Each row's numbers ascend.
 pub struct Tokens {
-    vocabulary: Arc<Vocabulary>,
-    numbers: Array<u32>,
-    starts: Array<u64>,
+    pub(super) vocabulary: Arc<Vocabulary>,
+    pub(super) numbers: Array<u32>,
+    pub(super) starts: Array<u64>,
+    /// Of queries, their own vocabulary and numbers: another segment may know tokens that this one does not.
+    pub(super) asked: Option<(Arc<Vocabulary>, Array<u32>)>,
 }
 
 impl Tokens {
@@ -179,7 +180,7 @@ impl Batch for Tokens {
             numbers.extend_from_slice(self.get(row));
             starts.push(numbers.len() as u64);
         }
-        Self { vocabulary: self.vocabulary.clone(), numbers: numbers.into(), starts: starts.into() }
+        Self { vocabulary: self.vocabulary.clone(), numbers: numbers.into(), starts: starts.into(), asked: None }
     }
 
     fn count(&self) -> usize {

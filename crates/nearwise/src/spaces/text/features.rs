@@ -20,7 +20,7 @@ const SAMPLE: usize = 1 << 14;
 
 pub struct Features {
     /// By copy, then by symbol. Rarer features have lower columns.
-    columns: Array<u8>,
+    pub(super) columns: Array<u8>,
     pub slices: BitSlices<8>,
 }
 

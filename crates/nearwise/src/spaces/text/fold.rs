@@ -10,7 +10,7 @@ use crate::error::{Error, Result, by_name};
 
 /// Which differences between strings to ignore. Combine them with `|`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Fold(u8);
+pub struct Fold(pub(super) u8);
 
 impl Fold {
     /// Every code point counts.

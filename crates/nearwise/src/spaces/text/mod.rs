@@ -1,5 +1,6 @@
 //! Strings under edit distances.
 
+mod changing;
 mod features;
 mod fold;
 mod halves;
@@ -7,6 +8,7 @@ mod lengths;
 mod metric;
 mod pieces;
 mod searcher;
+mod stored;
 mod strings;
 mod sweep;
 mod symbols;
@@ -14,6 +16,7 @@ mod verifier;
 
 pub use fold::Fold;
 pub use metric::TextMetric;
+pub use stored::Labels;
 pub use strings::Strings;
 use symbols::Symbols;
 use verifier::TextProbe;
@@ -84,6 +87,10 @@ impl Space for Text {
 
     fn gather(&self, rows: &[Row], _: &Context) -> Result<Self> {
         Ok(Self { symbols: self.symbols.gather(rows), flaws: Vec::new(), ..*self })
+    }
+
+    fn merged(parts: &[(&Self, &[Row])], _: &Context) -> Result<Self> {
+        changing::merged(parts)
     }
 
     fn as_queries(&self, rows: &[Row]) -> Symbols {

@@ -27,16 +27,16 @@ const ROWS_PER_BIN: usize = 2;
 
 /// The tables for one radius: one for each length and piece. They also serve every smaller radius.
 pub struct Pieces {
-    cutting: Cutting,
+    pub(super) cutting: Cutting,
     /// The payload is the set of the symbols outside the piece.
-    tables: Pigeonhole<u32>,
+    pub(super) tables: Pigeonhole<u32>,
 }
 
 #[derive(Clone, Copy)]
-struct Cutting {
-    pieces: usize,
+pub(super) struct Cutting {
+    pub(super) pieces: usize,
     /// The symbols left out between pieces, so that no swap can damage two.
-    gap: usize,
+    pub(super) gap: usize,
 }
 
 impl Cutting {

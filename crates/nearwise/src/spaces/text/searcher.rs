@@ -11,9 +11,9 @@ use crate::classic::Scan;
 use crate::error::Result;
 use crate::kernel::edits::LANE_LENGTH;
 use crate::search::{
-    Collector, Context, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sink, Space, Structure, Tuned, Wish,
+    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sink, Space, Structure, Tuned, Wish,
 };
-use crate::store::{Row, group_by_key};
+use crate::store::{Row, Writer, group_by_key};
 
 /// The greatest radius, in edits, that gets pigeonhole tables.
 const TABLES: usize = 8;
@@ -59,12 +59,12 @@ pub fn menu(text: &Text) -> Menu {
     Menu { facts: vec![("mean_length", symbols / rows.max(1) as f64)], offers }
 }
 
-struct TextSearcher {
-    kind: Kind,
-    lengths: Lengths,
-    features: Lazy<Features>,
+pub(super) struct TextSearcher {
+    pub(super) kind: Kind,
+    pub(super) lengths: Lengths,
+    pub(super) features: Lazy<Features>,
     /// For radius 1 and up.
-    tables: [Lazy<Pieces>; TABLES],
+    pub(super) tables: [Lazy<Pieces>; TABLES],
 }
 
 impl TextSearcher {
@@ -142,6 +142,11 @@ impl Searcher<Text> for TextSearcher {
     fn join(&self, text: &Text, radius: f64, sink: Sink, cx: &Context) -> Option<Result<bool>> {
         let suits = self.kind != Kind::BitSlices && halves::suits(text.metric, radius);
         suits.then(|| halves::join(text, &self.lengths, sink, cx))
+    }
+
+    fn write(&self, out: &mut Writer) -> Keeper {
+        out.put(self);
+        Keeper::Space
     }
 
     fn structures(&self) -> Vec<Structure> {

@@ -21,11 +21,11 @@ const RUN: usize = 32;
 #[derive(Clone)]
 pub struct Symbols {
     /// Where each string begins, and one more.
-    starts: Array<u64>,
+    pub(super) starts: Array<u64>,
     /// Padded.
-    low: Array<u8>,
+    pub(super) low: Array<u8>,
     /// Each code point, shifted right by 7. Empty when all are Latin-1, whose bytes are the code points.
-    high: Array<u16>,
+    pub(super) high: Array<u16>,
 }
 
 impl Symbols {
@@ -77,7 +77,7 @@ impl Symbols {
         Ok((Self::new(starts, low, high), flaws))
     }
 
-    fn new(starts: Vec<u64>, mut low: Vec<u8>, high: Vec<u16>) -> Self {
+    pub(super) fn new(starts: Vec<u64>, mut low: Vec<u8>, high: Vec<u16>) -> Self {
         low.reserve_exact(PADDING);
         low.extend([0; PADDING]);
         Self { starts: starts.into(), low: low.into(), high: high.into() }
@@ -183,6 +183,6 @@ fn append(string: &[char], low: &mut Vec<u8>, high: &mut Vec<u16>) {
     low.extend(string.iter().map(|&c| c as u8 | u8::from(!c.is_ascii()) << 7));
 }
 
-fn catch_up(low: &[u8], high: &mut Vec<u16>) {
+pub(super) fn catch_up(low: &[u8], high: &mut Vec<u16>) {
     high.extend(low[high.len()..].iter().map(|&byte| u16::from(byte >> 7)));
 }

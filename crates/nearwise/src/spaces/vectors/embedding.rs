@@ -36,15 +36,15 @@ pub struct Embedding {
     /// Of a point.
     pub width: usize,
     /// Filled up to whole vectors.
-    centre: Array<f64>,
-    scale: f64,
+    pub(super) centre: Array<f64>,
+    pub(super) scale: f64,
     /// The norm between two images is at most this times the metric's own norm or chord.
-    stretch: f64,
+    pub(super) stretch: f64,
     /// The absolute error of an image, and the relative error of a distance.
-    fuzz: f64,
-    error: f64,
+    pub(super) fuzz: f64,
+    pub(super) error: f64,
     /// `M`, which leaves out the very few items that are far longer than the rest.
-    longest: f64,
+    pub(super) longest: f64,
 }
 
 /// What the bounds of one query need.

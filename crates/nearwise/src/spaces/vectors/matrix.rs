@@ -32,8 +32,8 @@ pub enum Values {
 #[derive(Clone)]
 pub struct Matrix {
     pub(super) values: Values,
-    width: usize,
-    rows: usize,
+    pub(super) width: usize,
+    pub(super) rows: usize,
     pub(super) flaws: Vec<Flaw>,
 }
 

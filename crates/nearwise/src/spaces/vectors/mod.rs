@@ -1,5 +1,6 @@
 //! Vectors under norms, angles, inner products and the Jensen-Shannon distance; and places, which are unit vectors.
 
+mod changing;
 mod embedding;
 mod formula;
 mod matrix;
@@ -9,6 +10,7 @@ mod planner;
 mod probe;
 mod rows;
 mod searcher;
+mod stored;
 mod tile;
 
 use formula::Formula;
@@ -147,6 +149,10 @@ impl Space for Vectors {
 
     fn gather(&self, rows: &[Row], cx: &Context) -> Result<Self> {
         Ok(Self { items: self.items.gather(rows, cx)?, formula: self.formula.clone(), ..*self })
+    }
+
+    fn merged(parts: &[(&Self, &[Row])], _: &Context) -> Result<Self> {
+        changing::merged(parts)
     }
 
     fn as_queries(&self, rows: &[Row]) -> Rows {

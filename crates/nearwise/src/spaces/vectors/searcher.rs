@@ -6,8 +6,8 @@ use super::rows::Rows;
 use super::tile::{Placed, Tile};
 use crate::error::Result;
 use crate::kernel::floats::Points;
-use crate::search::{Collector, Context, Lazy, Searcher, Structure};
-use crate::store::{Array, Row, group_by_key};
+use crate::search::{Collector, Context, Keeper, Lazy, Searcher, Structure};
+use crate::store::{Array, Row, Writer, group_by_key};
 use crate::tuned::box_tree::BoxTree;
 use crate::tuned::byte_sketch::ByteSketch;
 use crate::tuned::float_scan::{self, scan};
@@ -16,9 +16,9 @@ use crate::tuned::float_scan::{self, scan};
 const SCOUTS: usize = 12;
 
 pub struct VectorSearcher {
-    embedding: Embedding,
-    strays: Array<Row>,
-    structure: Built,
+    pub(super) embedding: Embedding,
+    pub(super) strays: Array<Row>,
+    pub(super) structure: Built,
 }
 
 pub enum Built {
@@ -90,6 +90,11 @@ impl Searcher<Vectors> for VectorSearcher {
         }
         tile.finish(out);
         Ok(())
+    }
+
+    fn write(&self, out: &mut Writer) -> Keeper {
+        out.put(self);
+        Keeper::Space
     }
 
     fn structures(&self) -> Vec<Structure> {

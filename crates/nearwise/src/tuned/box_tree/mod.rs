@@ -20,6 +20,7 @@ macro_rules! specialised {
 }
 
 mod search;
+mod stored;
 mod wave;
 
 use fearless_simd::{Level, prelude::*, u32x16};

@@ -33,20 +33,20 @@ const FINEST: f32 = (1 << 30) as f32;
 
 pub struct Coding {
     pub norm: Norm,
-    width: usize,
+    pub(super) width: usize,
     /// The grid's low corner, padded, and its steps in a unit. Not used under `Norm::Two`.
-    low: Array<f32>,
-    resolution: f32,
-    extremes: Extremes,
+    pub(super) low: Array<f32>,
+    pub(super) resolution: f32,
+    pub(super) extremes: Extremes,
     /// The share of the rounding errors that is five standard deviations of their effect on a distance.
-    chance: f32,
+    pub(super) chance: f32,
 }
 
 /// The greatest `e` and `n` of any item.
 #[derive(Clone, Copy, Default)]
 pub struct Extremes {
-    error: f64,
-    length: f64,
+    pub(super) error: f64,
+    pub(super) length: f64,
 }
 
 /// What is known of a point beside its code.

@@ -8,6 +8,7 @@ mod design;
 mod projection;
 mod search;
 mod seeker;
+mod stored;
 
 use coding::{Coding, Extremes};
 use design::Design;

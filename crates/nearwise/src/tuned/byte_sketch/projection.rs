@@ -16,12 +16,12 @@ pub const ROUNDS: usize = 3;
 
 pub struct Projection {
     /// The axes, in blocks.
-    blocks: Array<Lanes>,
+    pub(super) blocks: Array<Lanes>,
     pub width: usize,
     /// No distance grows by a greater factor.
-    stretch: f64,
+    pub(super) stretch: f64,
     /// A computed image is off by no more than this times the point's length.
-    drift: f64,
+    pub(super) drift: f64,
 }
 
 impl Projection {

@@ -1,19 +1,22 @@
-//! The native side of `nearwise.Index`.
+//! The native side of `nearwise.Index`. An engine never changes: an update gives a new one.
+
+mod changes;
 
 use nearwise::any::{self, AnyIndex, AnyNearest, Kind, Object, Queries};
-use nearwise::{Blocks, Builder, EachItem, Grouping, Invalid, Method, Substitution};
+use nearwise::{Builder, EachItem, Grouping, Method, Substitution};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBytes, PyDict};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::answer::{Answer, PairArrays, answer, integers, pair_arrays};
 use crate::calls::{raise, watched};
 use crate::compiled;
+use crate::files::{Draft, File};
 use crate::function::{Function, Holdings, objects};
 use crate::items::items;
-use crate::request::{Ask, Settings, block_keys, mask};
+use crate::request::{Ask, Settings, mask};
 
 #[pyclass(frozen, module = "nearwise._native")]
 pub struct Metric(any::Metric);
@@ -72,7 +75,13 @@ type ReadObjects = fn(&Bound<PyAny>) -> PyResult<Vec<Object>>;
 /// How queries are read.
 enum Form {
     BuiltIn(Kind),
-    Objects(ReadObjects, Holdings),
+    Objects(ReadObjects, Py<Holdings>),
+}
+
+/// How a function's items are read, and whether its calls keep the interpreter. More threads only help a Python
+/// function that releases that, so they must be asked for.
+fn reading(function: &Function, threads: Option<usize>) -> (ReadObjects, bool) {
+    if function.is_compiled() { (compiled::rows, false) } else { (objects, threads.is_none_or(|threads| threads == 1)) }
 }
 
 #[pymethods]
@@ -95,9 +104,8 @@ impl Engine {
         let with_options =
             |method| options.iter().try_fold(method, |method, (name, value)| Method::option(method, name, value));
         let mut builder = Builder::new().method(method.parse().and_then(with_options).map_err(raise)?).seed(seed);
-        let invalid = if skip_invalid { Invalid::Skip } else { Invalid::Refuse };
-        let settings = Settings { invalid, blocks: blocks.map(|keys| Blocks::new(block_keys(&keys))) };
-        builder = builder.invalid(invalid);
+        let settings = Settings::new(skip_invalid, blocks);
+        builder = builder.invalid(settings.invalid);
         builder = threads.into_iter().fold(builder, Builder::threads);
         builder = expected_queries.into_iter().fold(builder, Builder::expected_queries);
         builder.check().map_err(raise)?;
@@ -110,13 +118,11 @@ impl Engine {
             return Ok(Self { index, form: Form::BuiltIn(metric.kind()), inline: false, settings });
         }
         let function: Function = metric.extract()?;
-        let read: ReadObjects = if function.is_compiled() { compiled::rows } else { objects };
-        // More threads only help a Python function that releases the interpreter, so they must be asked for.
-        let inline = !function.is_compiled() && threads.is_none_or(|threads| threads == 1);
+        let (read, inline) = reading(&function, threads);
         let ((space, holdings), builder) =
             (function.space(read(data)?)?, if inline { builder.threads(1) } else { builder });
         let index = watched(data.py(), inline, progress, |watcher| builder.watch(watcher).build(space))?;
-        Ok(Self { index: index.into(), form: Form::Objects(read, holdings), inline, settings })
+        Ok(Self { index: index.into(), form: Form::Objects(read, Py::new(data.py(), holdings)?), inline, settings })
     }
 
     fn search<'py>(
@@ -192,6 +198,85 @@ impl Engine {
         Ok(Nearest { hits, integer: this.index.is_integer(), inline: this.inline, _engine: this.into() })
     }
 
+    /// With a function, `data` has an item for every position.
+    #[staticmethod]
+    fn load(
+        file: &Bound<File>,
+        function: Option<(Function, Bound<PyAny>)>,
+        threads: Option<usize>,
+        skip_invalid: bool,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        Self::loaded(file, function, threads, Settings::new(skip_invalid, None), progress)
+    }
+
+    fn save<'py>(
+        &self,
+        draft: &Bound<'py, Draft>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        let (py, writer) = (draft.py(), draft.get().take()?);
+        let bytes = watched(py, self.inline, progress, |watcher| self.index.save(writer, Some(watcher)))?;
+        Ok(bytes.map(|bytes| PyBytes::new(py, &bytes)))
+    }
+
+    fn spill(&self, py: Python, draft: &Draft, least_bytes: usize) -> PyResult<Self> {
+        draft.with(|writer| self.changed(py, None, |index, watcher| index.spill(writer, least_bytes, Some(watcher))))
+    }
+
+    fn add(&self, items: &Bound<PyAny>, progress: Option<Py<PyAny>>) -> PyResult<Self> {
+        let (py, items) = (items.py(), self.queries(Some(items))?);
+        if let (Form::Objects(_, holdings), Queries::Objects(objects)) = (&self.form, &items) {
+            holdings.get().extend(objects);
+        }
+        let builder = Builder::new().invalid(self.settings.invalid);
+        self.changed(py, progress, |index, watcher| index.add(items, &builder.watch(watcher)).map(drop))
+    }
+
+    fn remove(&self, positions: PyReadonlyArray1<usize>, progress: Option<Py<PyAny>>) -> PyResult<Self> {
+        let (py, positions) = (positions.py(), positions.as_array().to_vec());
+        self.changed(py, progress, |index, watcher| index.remove(&positions, &Builder::new().watch(watcher)))
+    }
+
+    fn compact(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<Self> {
+        self.changed(py, progress, |index, watcher| index.compact(&Builder::new().watch(watcher)))
+    }
+
+    fn with_blocks(&self, blocks: PyReadonlyArray1<i64>) -> Self {
+        let engine = self.with(blocks.py(), self.index.clone());
+        Self { settings: Settings { invalid: self.settings.invalid, ..Settings::new(false, Some(blocks)) }, ..engine }
+    }
+
+    /// After so many items were added or removed, and the engines before that are gone.
+    fn sweep(&self, changes: usize) {
+        if let Form::Objects(_, holdings) = &self.form {
+            holdings.get().sweep(changes);
+        }
+    }
+
+    fn objects<'py>(&self, py: Python<'py>) -> Vec<(usize, Bound<'py, PyAny>)> {
+        self.index.objects().iter().map(|(position, object)| (*position, changes::plain(py, object))).collect()
+    }
+
+    fn live<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<bool>>> {
+        Ok(PyArray1::from_vec(py, self.index.live().map_err(raise)?))
+    }
+
+    #[getter]
+    fn issued(&self) -> usize {
+        self.index.issued()
+    }
+
+    #[getter]
+    fn width(&self) -> Option<usize> {
+        self.index.width()
+    }
+
+    #[getter]
+    fn metric(&self) -> Option<Metric> {
+        self.index.metric().map(Metric)
+    }
+
     fn skipped(&self) -> Vec<usize> {
         self.index.skipped().iter().map(|flaw| flaw.row).collect()
     }
@@ -208,6 +293,8 @@ impl Engine {
         all.set_item("method", self.index.plan().method)?;
         all.set_item("items", stats.items)?;
         all.set_item("rows", stats.rows)?;
+        all.set_item("segments", stats.segments)?;
+        all.set_item("tombstones", stats.tombstones)?;
         all.set_item("bytes", stats.bytes)?;
         all.set_item("structures", sizes)?;
         all.set_item("build_seconds", stats.build_seconds)?;
@@ -221,7 +308,7 @@ impl Engine {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
-        if let Form::Objects(_, holdings) = &self.form { holdings.traverse(&visit) } else { Ok(()) }
+        if let Form::Objects(_, holdings) = &self.form { visit.call(holdings) } else { Ok(()) }
     }
 
     fn __len__(&self) -> usize {

@@ -1,13 +1,14 @@
 //! Running a batch: checking it, cutting it into tiles and sharing them among threads.
 
+mod tile;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::gathering::Gathering;
-use super::{Asked, Built, Found, Partition, Request, Threshold};
-use crate::classic::scan_rows;
+use super::{Asked, Found, Partition, Request, Segment, State, Threshold};
 use crate::error::{Error, Flaw, Result, require, sound_rows};
-use crate::search::{Allowance, Approximation, Batch, Collector, Context, Floor, Goal, Space};
+use crate::search::{Allowance, Approximation, Batch, Context, Goal, Space};
 use crate::store::Row;
 
 /// The queries that run ahead of a large batch, to show what is worth building for the rest.
@@ -18,51 +19,59 @@ const WORTH_THREADS: u64 = 100_000;
 const SPARSE: usize = 256;
 
 struct Job<'a, S: Space> {
-    built: &'a Built<S>,
-    /// Without given queries, `items` holds each query's position and row.
+    state: &'a State<S>,
+    segments: &'a [Segment<S>],
+    /// Without given queries, `items` holds each query's position, and its row in its segment.
     given: Option<&'a S::Queries>,
     items: Vec<(u32, Row)>,
     request: &'a Request<'a>,
     radii: Threshold<'a>,
     goal: Goal<'a>,
-    /// The only rows that can be found, if they are few.
-    eligible: Option<Vec<Row>>,
+    /// For each later segment, the given queries in its own terms, if it has such.
+    translated: Vec<Option<S::Queries>>,
+    /// For each segment, the only rows that are to be measured, if they are few. Empty if no segment has any such.
+    eligible: Vec<Option<Vec<Row>>>,
     /// Whether to stop once the hits come at a pace that would pass the allowance.
     wary: bool,
     count: usize,
     cx: Context<'a>,
 }
 
-pub fn check_mask<S: Space>(built: &Built<S>, mask: &[bool]) -> Result<()> {
-    Request::default().only(mask).check_lengths(built.issued())
+pub fn check_mask<S: Space>(state: &State<S>, mask: &[bool]) -> Result<()> {
+    Request::default().only(mask).check_lengths(state.issued)
 }
 
 /// When `counting`, only the offsets and costs are filled.
-pub fn answer<S: Space>(built: &Built<S>, asked: &Asked<S>, request: &Request, counting: bool) -> Result<Found> {
-    match attempt(built, asked, request, counting, true) {
+pub fn answer<S: Space>(state: &State<S>, asked: &Asked<S>, request: &Request, counting: bool) -> Result<Found> {
+    match attempt(state, asked, request, counting, true) {
         // The pace may have misled. Counting takes no memory, and settles it.
         Err(Error::TooLarge { .. }) if request.threshold.is_some() && request.max_result_bytes.is_none() => {
             let mut unlimited = request.clone();
             let limit = unlimited.limit.take().unwrap_or(usize::MAX);
-            let counts = attempt(built, asked, &unlimited, true, false)?.offsets;
+            let counts = attempt(state, asked, &unlimited, true, false)?.offsets;
             Allowance::new(None).check(counts.windows(2).map(|pair| limit.min(pair[1] - pair[0])).sum())?;
-            attempt(built, asked, request, false, false)
+            attempt(state, asked, request, false, false)
         }
         outcome => outcome,
     }
 }
 
 fn attempt<S: Space>(
-    built: &Built<S>,
+    state: &State<S>,
     asked: &Asked<S>,
     request: &Request,
     counting: bool,
     wary: bool,
 ) -> Result<Found> {
-    request.check_lengths(built.issued())?;
+    request.check_lengths(state.issued)?;
+    if state.segments().len() > 2 {
+        let queries = if let Asked::Given(queries, _) = asked { queries.count() } else { state.len };
+        state.settle(Some(queries), request.watcher)?;
+    }
+    let segments = state.segments();
     let (given, flaws, mut items) = match asked {
         Asked::Given(queries, flaws) => (Some(queries), &flaws[..], Vec::new()),
-        Asked::Items(range) => (None, &[][..], built.locate(range.start..range.end.min(built.issued()))),
+        Asked::Items(range) => (None, &[][..], State::locate(segments, range.clone())),
     };
     if let Some(flaw) = request.invalid.first_refused(flaws) {
         return Err(Error::Query(flaw));
@@ -70,9 +79,14 @@ fn attempt<S: Space>(
     let is_open = |position: u32| request.mask.is_none_or(|mask| mask[position as usize]);
     items.retain(|item| !request.pairs_only || is_open(item.0));
     let count = given.map_or(items.len(), Batch::count);
-    let top = |query: usize| built.space.top_score(given, items.get(query).map_or(query, |item| item.1 as usize));
+    let top = |query: usize| match items.get(query) {
+        Some(&(position, row)) => {
+            segments[State::home(segments, position as usize)].space.top_score(None, row as usize)
+        }
+        None => segments[0].space.top_score(given, query),
+    };
     let tops: Option<Vec<_>> = (0..count).map(top).collect();
-    let radii = request.radii_below(tops.as_deref(), &built.space.geometry())?;
+    let radii = request.radii_below(tops.as_deref(), &segments[0].space.geometry())?;
     let thresholds = radii.each().map_or(count, <[f64]>::len);
     require!(thresholds == count, "{thresholds} thresholds were given for {count} queries");
     require!(given.is_none() || !request.include_self, "include_self applies only without queries");
@@ -91,21 +105,24 @@ fn attempt<S: Space>(
     let approximation @ Approximation { eps, budget } = request.approximation;
     require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
 
-    let (mut findable, mut eligible) = (built.positions.items(), None);
-    if budget.is_some() && !built.searcher.takes_budget() {
-        let method = built.plan.method;
-        require!(method == "scan", "budget does not apply to method {method}; use eps, or a classic method");
-        eligible = Some((0..built.positions.rows() as Row).collect());
+    let (mut findable, mut eligible) = (state.len, Vec::new());
+    if budget.is_some() && !segments.iter().all(|segment| segment.searcher.takes_budget()) {
+        let method = segments[0].plan.method;
+        let applies = method == "scan" || segments[0].searcher.takes_budget();
+        require!(applies, "budget does not apply to method {method}; use eps, or a classic method");
+        let all = |segment: &Segment<S>| Vec::from_iter(0..segment.positions.rows() as Row);
+        eligible.extend(segments.iter().map(|segment| (!segment.searcher.takes_budget()).then(|| all(segment))));
     }
     if let Some(mask) = request.mask {
         findable = findable.min(mask.iter().map(|&entry| u32::from(entry)).sum::<u32>() as usize);
         if findable * SPARSE < mask.len() {
-            eligible = Some(built.rows_of((0..mask.len()).filter(|&at| mask[at])));
+            let open = Vec::from_iter((0..mask.len() as u32).filter(|&at| mask[at as usize]));
+            eligible = segments.iter().map(|segment| Some(segment.rows_of(&open))).collect();
         }
     }
     let limit = request.limit.map(|limit| limit.min(findable));
     if limit == Some(0) {
-        eligible = Some(Vec::new());
+        eligible = vec![Some(Vec::new()); segments.len()];
     }
     let allowance = Allowance::new(request.max_result_bytes);
     let columns = limit.filter(|_| request.threshold.is_none());
@@ -114,11 +131,19 @@ fn attempt<S: Space>(
         allowance.check(count.saturating_mul(limit.min(findable.saturating_sub(leaves_self_out.into()))))?;
     }
 
-    let goal =
-        Goal { limit, counting, approximation, mask: request.mask, positions: &built.positions, allowance: &allowance };
-    let cx = built.context(request.watcher, count);
+    let goal = Goal {
+        limit,
+        counting,
+        approximation,
+        mask: request.mask,
+        positions: &segments[0].positions,
+        allowance: &allowance,
+    };
+    let cx = state.context(request.watcher, count);
     let wary = wary && columns.is_none() && request.max_result_bytes.is_none();
-    let job = Job { built, given, items, request, radii, goal, eligible, wary, count, cx };
+    let translate = |segment: &Segment<S>| segment.space.translated(given?);
+    let translated = if segments.len() > 1 { segments[1..].iter().map(translate).collect() } else { Vec::new() };
+    let job = Job { state, segments, translated, given, items, request, radii, goal, eligible, wary, count, cx };
     let mut found = job.run(flaws, Gathering::new(count, counting, columns))?;
     (found.skipped, found.top_scores) = (flaws.to_vec(), tops);
     found.queries = given.is_none().then(|| job.items.iter().map(|item| item.0 as usize).collect());
@@ -127,8 +152,11 @@ fn attempt<S: Space>(
 
 impl<S: Space> Job<'_, S> {
     fn run(&self, skipped: &[Flaw], answer: Gathering) -> Result<Found> {
-        let Built { space, searcher, .. } = self.built;
-        let wants_pilots = self.eligible.is_none() && searcher.expect(space, self.count, &self.cx)?;
+        let may_build = self.eligible.is_empty() && self.state.settings.largest.is_none();
+        let mut wants_pilots = false;
+        for segment in if may_build { self.segments } else { &[] } {
+            wants_pilots |= segment.searcher.expect(&segment.space, self.count, &self.cx)?;
+        }
         if self.count == 1 && skipped.is_empty() {
             self.search_tile(&[0], &mut Vec::with_capacity(1), &answer)?;
             return answer.finish(&self.cx);
@@ -142,12 +170,18 @@ impl<S: Space> Job<'_, S> {
         (0..pilots).for_each(|at| order.swap(at, at * stride));
         let (pilot, rest) = order.split_at_mut(pilots);
         self.search_round(pilot, &answer)?;
-        if pilots > 0 {
-            searcher.anticipate(space, rest.len() as f64 / pilots as f64, &self.cx)?;
+        for segment in if pilots > 0 { self.segments } else { &[] } {
+            segment.searcher.anticipate(&segment.space, rest.len() as f64 / pilots as f64, &self.cx)?;
         }
         self.search_round(rest, &answer)?;
         copies.into_iter().for_each(|(copy, original)| answer.copy_count(original, copy));
         answer.finish(&self.cx)
+    }
+
+    /// The segment of an item that asks.
+    #[inline]
+    fn home(&self, query: u32) -> Option<usize> {
+        self.items.get(query as usize).map(|item| State::home(self.segments, item.0 as usize))
     }
 
     fn block(&self, query: u32) -> Option<(&Partition, u32)> {
@@ -159,7 +193,7 @@ impl<S: Space> Job<'_, S> {
     /// The members of the query's block, if they are few.
     fn small_block(&self, query: u32) -> Option<&[u32]> {
         let members = self.block(query).map(|(partition, block)| partition.members(block))?;
-        (members.len() * SPARSE <= self.built.issued() && self.goal.limit != Some(0)).then_some(members)
+        (members.len() * SPARSE <= self.state.issued && self.goal.limit != Some(0)).then_some(members)
     }
 
     /// Identical items have the same count, so one of them asks. Gives each of the others, with that one.
@@ -172,7 +206,12 @@ impl<S: Space> Job<'_, S> {
         {
             let likeness = |&query: &u32| {
                 let (position, row) = self.items[query as usize];
-                (row, self.block(query).map(|block| block.1), self.goal.mask.map(|mask| mask[position as usize]))
+                (
+                    self.home(query),
+                    row,
+                    self.block(query).map(|block| block.1),
+                    self.goal.mask.map(|mask| mask[position as usize]),
+                )
             };
             order.sort_unstable_by_key(likeness);
             order.dedup_by(|copy, original| {
@@ -201,53 +240,21 @@ impl<S: Space> Job<'_, S> {
         if order.is_empty() {
             return Ok(());
         }
-        let (began, count, searcher) = (Instant::now(), order.len(), &self.built.searcher);
+        let (began, count, searcher) = (Instant::now(), order.len(), &self.segments[0].searcher);
         match self.given {
             Some(queries) => searcher.schedule(queries, order, &self.cx)?,
             // Rows already lie in the order that suits the structure.
-            None => order.sort_unstable_by_key(|&query| self.items[query as usize].1),
+            None if self.segments.len() == 1 => order.sort_unstable_by_key(|&query| self.items[query as usize].1),
+            None => order.sort_by_cached_key(|&query| (self.home(query), self.items[query as usize].1)),
         }
-        let brief = self.built.pace.load(Relaxed).saturating_mul(count as u64) < WORTH_THREADS;
+        let brief = self.state.pace.load(Relaxed).saturating_mul(count as u64) < WORTH_THREADS;
         let (threads, (least, most)) = (if brief { 1 } else { self.cx.threads }, searcher.tile_sizes());
         // Several tiles for each thread even out their luck.
         let spread = if threads > 1 { (count / least).clamp(1, 4 * threads) } else { 1 };
         let tiles = order.chunks(count.div_ceil(count.div_ceil(most).max(spread).next_multiple_of(threads)));
         self.cx
             .for_each_with(tiles.collect(), Vec::new, |collectors, tile| self.search_tile(tile, collectors, answer))?;
-        self.built.pace.store((began.elapsed().as_nanos() / count as u128) as u64, Relaxed);
+        self.state.pace.store((began.elapsed().as_nanos() / count as u128) as u64, Relaxed);
         Ok(())
-    }
-
-    fn search_tile<'s>(&'s self, tile: &[u32], collectors: &mut Vec<Collector<'s>>, answer: &Gathering) -> Result<()> {
-        let Built { space, searcher, .. } = self.built;
-        collectors.resize_with(tile.len(), || Collector::new(self.goal));
-        for (collector, &query) in collectors.iter_mut().zip(tile) {
-            let itself = self.items.get(query as usize).filter(|_| !self.request.include_self).copied();
-            collector.start(self.radii.of(query as usize), itself);
-            self.block(query).inspect(|(partition, block)| collector.set_block(&partition.blocks, *block));
-            if let Some((position, _)) = itself.filter(|_| self.request.pairs_only) {
-                collector.set_floor(Floor { position: position + 1, ..Floor::default() });
-            }
-        }
-        // The queries of a small block have a tile to themselves.
-        let block = self.small_block(tile[0]).map(|members| self.built.rows_of(members.iter().map(|&at| at as usize)));
-        let mut search = |queries, tile| match block.as_ref().or(self.eligible.as_ref()) {
-            Some(rows) => scan_rows(space, rows.iter().copied(), queries, tile, collectors, &self.cx),
-            None => searcher.search(space, queries, tile, collectors, &self.cx),
-        };
-        match self.given {
-            Some(queries) => search(queries, tile)?,
-            None => {
-                let rows: Vec<_> = tile.iter().map(|&query| self.items[query as usize].1).collect();
-                search(&space.as_queries(&rows), &Vec::from_iter(0..tile.len() as u32))?;
-            }
-        }
-
-        self.goal.allowance.charge(collectors.iter().map(Collector::uncharged).sum())?;
-        self.cx.advance(tile.len());
-        if self.wary {
-            self.goal.allowance.check_pace(self.cx.share_done())?;
-        }
-        answer.take(tile, collectors, &self.cx)
     }
 }

@@ -1,0 +1,114 @@
+//! From a file to an index whose arrays lie in it.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{IndexFile, LAYOUT, SavedSegment};
+use crate::classic::{Scan, read_searcher};
+use crate::error::{Error, Result};
+use crate::index::segment::{Built, Segment};
+use crate::index::state::{Settings, State};
+use crate::index::{Builder, Index};
+use crate::search::{Context, Keeper, Positions, Space, Storable};
+use crate::spaces::custom::Custom;
+use crate::store::{Array, Reader};
+
+impl<S: Storable> Index<S> {
+    /// Opens a saved index. Its arrays are mapped, and checked by the first call that reads them.
+    ///
+    /// ```
+    /// use nearwise::{Index, Text};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("words.nwi");
+    /// Index::build(Text::levenshtein(["cat", "dog"])?)?.save(&path)?;
+    /// assert_eq!(Index::<Text>::load(&path)?.knn("dig", 1)?.positions(), [1]);
+    /// # Ok::<(), nearwise::Error>(())
+    /// ```
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Builder::new().load(&IndexFile::open(path)?)
+    }
+}
+
+impl<T: Send + Sync + 'static> Custom<T> {
+    /// The index that was saved of this space, which must have an item for every position that was ever issued. What
+    /// was assumed of the function comes from the file, and some saved distances must come out the same.
+    ///
+    /// ```
+    /// use nearwise::{Builder, Custom, Index, IndexFile};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("numbers.nwi");
+    /// let space = || Custom::metric([1_u32, 4, 9], |a, b| a.abs_diff(*b));
+    /// Index::build(space())?.save(&path)?;
+    /// let index = space().load(&IndexFile::open(&path)?, &Builder::new())?;
+    /// assert_eq!(index.knn([5], 1)?.positions(), [1]);
+    /// # Ok::<(), nearwise::Error>(())
+    /// ```
+    pub fn load(self, file: &IndexFile, builder: &Builder) -> Result<Index<Self>> {
+        let (given, issued) = (self.rows(), file.info().issued);
+        if given != issued && file.info().space == Self::NAME {
+            return Err(Error::Input(format!("{given} items were given for {issued} positions")));
+        }
+        builder.load_given(file, Some(&self))
+    }
+}
+
+impl Builder<'_> {
+    /// [`Index::load`], with this builder's threads and watcher. The method and its options are the file's.
+    pub fn load<S: Storable>(&self, file: &IndexFile) -> Result<Index<S>> {
+        self.load_given(file, None)
+    }
+
+    fn load_given<S: Storable>(&self, file: &IndexFile, given: Option<&S>) -> Result<Index<S>> {
+        let (contents, info) = (&file.contents, file.info());
+        if info.space != S::NAME {
+            let (name, held) = (file.container.name(), info.space.escape_debug());
+            return Err(Error::Input(format!("{name} is an index of {held}, not of {}", S::NAME)));
+        }
+        let settings = Settings { wish: contents.wish.clone(), largest: contents.largest, ..self.settings()? };
+        let cx = Context::new(settings.level, settings.threads, self.watcher, info.items);
+        let (mut segments, mut unchecked) = (Vec::new(), Vec::new());
+        for saved in &contents.segments {
+            let (mut segment, spans, is_whole) = file.segment(saved, given)?;
+            if is_whole {
+                unchecked.extend(spans);
+            } else {
+                file.unchecked(spans).check(&cx)?;
+                segment = Segment::merge(&[segment], Some(&settings.wish), &cx)?;
+            }
+            segments.push(segment);
+        }
+        Reader::new(&[], &file.container).ensure(!segments.is_empty())?;
+        let mut state = State::new(segments, info.issued, info.skipped.clone().into(), settings.into());
+        state.unchecked = Some(file.unchecked(unchecked));
+        Ok(Index(state.into()))
+    }
+}
+
+impl IndexFile {
+    /// With where its arrays lie, and whether it has its structure.
+    fn segment<S: Storable>(
+        &self,
+        saved: &SavedSegment,
+        given: Option<&S>,
+    ) -> Result<(Segment<S>, Vec<Range<usize>>, bool)> {
+        let mut from = Reader::new(&saved.items, &self.container);
+        let space = S::read_items(&mut from, given)?;
+        let (positions, span): (Positions, Range<u32>) = from.get()?;
+        let removed: Array<u32> = from.checked()?;
+        let (plan, build_seconds) = from.get()?;
+        from.ensure(span.end as usize <= self.info().issued && removed.len() <= positions.items())?;
+        from.ensure(removed.iter().all(|position| span.contains(position)))?;
+
+        let mut structure = Reader::new(&saved.structure, &self.container);
+        let searcher = read_searcher(if saved.layout == LAYOUT { saved.keeper } else { Keeper::None }, &mut structure)?;
+        let (is_whole, searcher) = (searcher.is_some(), searcher.unwrap_or_else(|| Box::new(Scan)));
+        let inverse = Default::default();
+        let mut segment = Segment::from(Built { space, searcher, positions, span, plan, build_seconds, inverse });
+        let tombstones = Arc::make_mut(&mut segment.removed);
+        removed.iter().for_each(|&position| tombstones.insert(position));
+        Ok((segment, [from.unchecked, structure.unchecked].concat(), is_whole))
+    }
+}

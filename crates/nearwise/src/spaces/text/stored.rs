@@ -1,0 +1,85 @@
+//! Saving strings and their structures.
+
+use super::features::Features;
+use super::lengths::Lengths;
+use super::pieces::{Cutting, Pieces};
+use super::searcher::TextSearcher;
+use super::{Fold, Strings, Symbols, Text, TextMetric};
+use crate::error::Result;
+use crate::spaces::storable;
+use crate::store::{Array, Reader, Stored, Writer, stored};
+
+storable!(Text, "text", TextSearcher);
+
+stored!(Text { symbols, metric, fold, flaws });
+stored!(Symbols { starts, low, high });
+stored!(Fold { 0 });
+stored! { enum TextMetric { Levenshtein, Indel, Damerau, Osa, Mismatches, NormalizedLevenshtein, NormalizedIndel } }
+stored!(Labels { text, starts });
+
+stored!(TextSearcher { kind, lengths, features, tables });
+stored!(Lengths { 0 });
+stored!(Features { columns, slices });
+stored!(Pieces { cutting, tables });
+stored!(Cutting { pieces, gap });
+
+/// Strings that are attached to an index file, and read where they lie.
+#[derive(Clone)]
+pub struct Labels {
+    text: Array<u8>,
+    /// Where each begins, and one more.
+    starts: Array<u64>,
+}
+
+impl Labels {
+    /// The number of strings.
+    pub fn len(&self) -> usize {
+        self.starts.len().saturating_sub(1)
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// One string, if there is such a row.
+    pub fn get(&self, row: usize) -> Option<&str> {
+        let span = self.starts.get(row..row.checked_add(2)?)?;
+        str::from_utf8(self.text.get(span[0] as usize..span[1] as usize)?).ok()
+    }
+
+    /// All of them.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len()).map(|row| self.get(row).unwrap_or_default())
+    }
+}
+
+impl From<Strings> for Labels {
+    fn from(strings: Strings) -> Self {
+        Self { text: strings.text.into_bytes().into(), starts: strings.starts.into() }
+    }
+}
+
+/// Without their flaws.
+impl Stored for Strings {
+    fn write(&self, out: &mut Writer) {
+        out.put(&Labels::from(self.clone()));
+    }
+
+    fn read(from: &mut Reader) -> Result<Self> {
+        Ok(from.checked::<Labels>()?.iter().into())
+    }
+}
+
+impl Text {
+    pub(crate) fn metric(&self) -> (TextMetric, Fold) {
+        (self.metric, self.fold)
+    }
+
+    /// A row as it is compared: in NFC, and folded.
+    pub(crate) fn string(&self, row: u32) -> String {
+        let mut points = Vec::new();
+        self.symbols.code_points(row, &mut points);
+        points.into_iter().filter_map(char::from_u32).collect()
+    }
+}

@@ -1,0 +1,215 @@
+"""Index files and pickles. Beside the native index they hold what only Python knows of it: see docs/files.md."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, _plain
+from ._blocks import MISSING, Blocks
+from ._changes import Changing, Recipe
+from ._index import Index
+from ._items import READERS, Fragments
+from ._items.bits import BitsReader
+from ._items.compiled import RowReader
+from ._items.functions import read_function
+from ._items.vectors import VectorReader
+from ._progress import with_bar
+from ._requests import optional_whole, refuse, whole
+from ._results import Source
+
+Path = str | os.PathLike[str]
+Notes = dict[str, Any]
+
+
+def load(
+    path: Path,
+    metric: str | Callable[..., Any] | None = None,
+    *,
+    data: Any = None,
+    split: Callable[..., Any] | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Index:
+    """Opens a saved index. It is mapped, so processes share it, and the first call that reads it checks it.
+
+    No code in a file is ever run. One that is truncated, damaged, foreign or too new raises ValueError.
+
+    Args:
+        metric: For an index of a function, that function. Some saved distances must come out the same.
+        data: If that was saved with `items=False`, an item for every position.
+        split: If it had one. The tree is built again.
+        threads: As for `Index`.
+    """
+    file = _native.File(path)
+    notes: Notes = next(map(_plain.loads, file.attached("python")), {})
+    if file.is_of_function and not callable(metric):
+        raise ValueError(f"{os.fspath(path)} is an index of a function; give that function as metric=")
+    if not file.is_of_function:
+        refuse("a built-in metric", data=data, split=split)
+    for name in ("ids", "sequence_ids", "columns"):
+        if parts := file.attached(name):
+            notes[name] = [label for part in parts for label in part]
+    function, threads = metric if file.is_of_function and callable(metric) else None, optional_whole("threads", threads)
+    recipe = Recipe(function, notes.get("assume"), split, threads, notes.get("skip_invalid", False))
+    index = Index.__new__(Index)
+    _restore(index, file, notes, recipe, data, progress)
+    if function is None and metric not in (None, index.metric):
+        raise ValueError(f"{os.fspath(path)} is an index under {index.metric}, so metric does not apply")
+    return index
+
+
+def verify(path: Path, *, progress: bool = False) -> None:
+    """Reads a whole index file, and raises ValueError if a byte of it has changed."""
+    with_bar(_native.File(path).verify, progress, "MB")
+
+
+def build(batches: Iterable[Any], metric: Any, path: Path, *, segment_bytes: int = 2**24, **options: Any) -> Index:
+    """Builds an index that may be larger than memory, a segment at a time, and loads it.
+
+    Args:
+        batches: Each as the `data` of an `Index`. Only one is in memory at a time, so make them as large as fits well.
+        metric: A built-in one.
+        path: The file, which appears whole or not at all.
+        segment_bytes: Smaller batches are gathered until their index takes this much.
+        **options: Those of `Index`, but for `ids` and `block`.
+    """
+    if callable(metric):
+        raise ValueError("a function's items stay in memory, so build an Index and save it")
+    refuse("build", ids=options.get("ids"), block=options.get("block"))
+    index, least, draft = None, whole("segment_bytes", segment_bytes, 0), _native.Draft(path)
+    try:
+        for batch in batches:
+            if index is None:
+                index = Index(batch, metric, **options)
+            else:
+                try:
+                    index.add(batch)
+                except ValueError as error:
+                    raise ValueError(f"in the batch from row {index._engine.issued}: {error}") from None
+            del batch
+            index._engine = index._engine.spill(draft, least)
+        save(Index([], metric, **options) if index is None else index, draft, True)
+    finally:
+        draft.discard()
+    return load(path, threads=options.get("threads"))
+
+
+def save(index: Changing, draft: _native.Draft, items: bool) -> None:
+    try:
+        if not items and index._recipe.function is None:
+            raise ValueError("items=False applies only to an index of a function")
+        engine, notes = _describe(index, draft, items)
+        for name in ("ids", "sequence_ids", "columns"):
+            if (labels := _as_labels(notes.get(name))) is not None:
+                draft.attach(name, labels)
+                del notes[name]
+        try:
+            draft.attach("python", _plain.dumps(notes))
+        except TypeError as error:
+            hint = ", or for a function's items save with items=False" if "items" in notes else ""
+            raise TypeError(f"{error}; use pickle{hint}") from None
+        engine.save(draft, None)
+    finally:
+        draft.discard()
+
+
+def pickled(index: Changing) -> tuple[Any, ...]:
+    engine, notes = _describe(index, draft := _native.Draft(None), True)
+    return engine.save(draft, None), notes, index._recipe
+
+
+def unpickle(index: Changing, content: bytes, notes: Notes, recipe: Recipe) -> None:
+    _restore(index, _native.File.from_bytes(content), notes, recipe, None, False)
+
+
+def _as_labels(values: Any) -> list[str] | None:
+    """The values, if the command line can read them too: they are strings, with no lone surrogate."""
+    labels = values.tolist() if isinstance(values, np.ndarray) else values
+    if not labels or set(map(type, labels)) != {str}:
+        return None
+    try:
+        "".join(labels).encode()
+    except UnicodeError:
+        return None
+    return list(labels)
+
+
+def _describe(index: Changing, draft: _native.Draft, items: bool) -> tuple[_native.Engine, Notes]:
+    with index._updating:
+        engine, source, blocks, reader = index._engine, index._source, index._blocks, index._reader
+    notes: Notes = {
+        "assume": index._recipe.assume,
+        "skip_invalid": index._recipe.skip_invalid,
+        "max_result_bytes": index._max_result_bytes,
+        "ids": source.ids,
+    }
+    if blocks is not None:
+        notes["blocks"] = blocks._numbers, blocks.items
+    if source.windows is not None:
+        draft.attach("windows", source.windows._windows)
+        notes["sequence_ids"] = source.windows._ids
+    if isinstance(reader, VectorReader):
+        notes |= {"scalars": reader.scalars, "columns": reader.columns}
+    if isinstance(reader, BitsReader):
+        kinds = [None if kind is None else kind.str for kind in (reader.integers, reader.words)]
+        notes |= {"bits": (kinds, reader.columns, reader.refuses_integers), "columns": reader.names}
+    if items and index._recipe.function is not None:
+        notes["items"] = _items(engine, reader if isinstance(reader, RowReader) else None)
+    return engine, notes
+
+
+def _items(engine: _native.Engine, compiled: RowReader | None) -> Any:
+    """An item for each position, with a placeholder where it is gone."""
+    if compiled is None:
+        return list(map(dict(engine.objects()).get, range(engine.issued)))
+    table = np.zeros((engine.issued, compiled.columns), compiled.dtype)
+    for position, row in engine.objects():
+        table[position] = np.frombuffer(row, compiled.dtype, compiled.columns)
+    return table
+
+
+def _restore(index: Changing, file: _native.File, notes: Notes, recipe: Recipe, data: Any, progress: bool) -> None:
+    function = None
+    if recipe.function is not None:
+        if (data := notes.get("items") if data is None else data) is None:
+            raise ValueError("the index was saved without its items; give them as data=")
+        native, index._reader = read_function(recipe.function, data, "scan", recipe.assume, None, recipe.split)
+        function = native, index._reader.data(data)
+    engine = with_bar(
+        partial(_native.Engine.load, file, function, recipe.threads, recipe.skip_invalid), progress, "rows"
+    )
+    if (metric := engine.metric) is not None:
+        index._reader = READERS[metric.kind]()
+    if isinstance(reader := index._reader, VectorReader):
+        reader.scalars, reader.columns = notes.get("scalars", engine.width == 1), notes.get("columns")
+        reader.width = None if reader.scalars else engine.width
+    if isinstance(reader, BitsReader):
+        kinds, reader.columns, reader.refuses_integers = notes.get("bits", ([None, None], None, False))
+        reader.integers, reader.words = (None if kind is None else np.dtype(kind) for kind in kinds)
+        reader.names = notes.get("columns")
+
+    index._blocks = None
+    if "blocks" in notes:
+        index._blocks = Blocks([])
+        index._blocks._numbers, index._blocks.items = notes["blocks"][0], _filled(notes["blocks"][1], file, MISSING)
+        engine = engine.with_blocks(index._blocks.items)
+    ids = None if notes.get("ids") is None else _filled(notes["ids"], file, None)
+    windows = next((Fragments(windows, notes.get("sequence_ids")) for windows in file.attached("windows")), None)
+    name = metric.name if metric else f"function {getattr(recipe.function, '__name__', type(recipe.function).__name__)}"
+    index._engine, index._source = engine, Source(engine.issued, ids, name, windows)
+    index._recipe, index._max_result_bytes = recipe, notes.get("max_result_bytes")
+    index._updating = threading.Lock()
+
+
+def _filled(values: Any, file: _native.File, filling: Any) -> NDArray[Any]:
+    """The command line may have added items since."""
+    column = values if isinstance(values, np.ndarray) else np.fromiter(values, object)
+    lacking = file.issued - len(column)
+    return np.concatenate([column, np.full(lacking, filling)]) if lacking else column
