@@ -99,7 +99,7 @@ def test_a_broken_claim_names_the_added_item():
     index = nw.Index(range(10), lambda a, b: 999 if {a, b} == {3, 10} else abs(a - b), assume="metric", method="aesa")
     index.remove(0)
     with pytest.raises(nw.NotAMetricError) as refusal:
-        index.add([10])
+        index.add(range(10, 15))
     assert {3, 10} < set(refusal.value.positions)
     assert len(index) == 9
 
