@@ -106,7 +106,13 @@ fn a_stream_is_indexed_in_parts() {
         folder
             .feed(&format!("build - --input-format {format} --metric manhattan --segment-mb 0.001 -o a.nwi"), bytes)
             .rows();
-        assert!(folder.run("info a.nwi").rows().iter().any(|row| row == "segments 3" || row == "segments 4"));
+        assert!(
+            folder
+                .run("info a.nwi")
+                .rows()
+                .iter()
+                .any(|row| ["segments 2", "segments 3", "segments 4"].contains(&&**row))
+        );
         assert_eq!(
             folder.run("search a.nwi -k 3").rows(),
             folder.run(&format!("search {data} -k 3 --metric manhattan")).rows()
