@@ -60,6 +60,14 @@ def test_an_empty_index_takes_the_form_of_its_first_items(metric, first, one):
     assert index.add(one).tolist() == index.knn(one).indices.tolist() == [len(first)]
 
 
+@pytest.mark.parametrize("method", ["auto", "box-tree", "byte-sketch", "gnat"])
+def test_an_empty_index_keeps_its_periods(method):
+    index = nw.Index([], "manhattan", period=[10, np.inf, 4], method=method)
+    assert not len(index.knn([0, 0, 0]).indices)
+    index.add([[9, 9, 3]])
+    assert index.knn([0, 0, 0]).distances.tolist() == [11]
+
+
 def test_ids_and_blocks_grow_with_the_items():
     index = nw.Index(pd.Series(["ab", "cd"], [10, 20]), "indel", block=["x", None])
     earlier = index.knn("ab", query_block="x")

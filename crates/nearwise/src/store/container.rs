@@ -59,6 +59,7 @@ type Parts = (Array<u8>, Array<U32>, Array<u8>);
 /// An open file whose header and table are sound.
 pub struct Container {
     name: String,
+    format: u32,
     size: usize,
     body: Array<u8>,
     sums: Array<U32>,
@@ -95,7 +96,8 @@ impl Container {
         match Self::parts(&bytes) {
             Ok((body, sums, record)) => {
                 let is_checked = sums.iter().map(|_| false.into()).collect();
-                Ok(Self { name, size: bytes.len(), body, sums, record, is_checked })
+                let format = Header::read_from_prefix(&bytes).map_or(FORMAT, |header| header.0.format.get());
+                Ok(Self { name, format, size: bytes.len(), body, sums, record, is_checked })
             }
             Err(fault) => Err(Error::File { name, fault }),
         }
@@ -125,6 +127,10 @@ impl Container {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn format(&self) -> u32 {
+        self.format
     }
 
     pub fn size(&self) -> usize {

@@ -5,17 +5,17 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use crc32fast::Hasher;
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 use zerocopy::IntoBytes;
 
-use super::Body;
 use super::container::{BLOCK, HEADER, Header};
 use super::record::ALIGNMENT;
+use super::{Body, nameless};
 use crate::error::{Error, Result};
 
 enum Target {
-    /// The draft, which is deleted if it is dropped, and the name that it will take.
-    File(NamedTempFile, PathBuf),
+    /// The draft; its own name, if it needs one, which is deleted if it is dropped; and the name that it will take.
+    File(File, Option<TempPath>, PathBuf),
     Memory(Vec<u8>),
 }
 
@@ -54,12 +54,13 @@ impl Draft {
             _ => {}
         }
         // Created as any new file is, so that the umask decides who may read it.
-        let mut draft = tempfile::Builder::new()
-            .prefix(".nearwise-draft-")
-            .make_in(path.parent().unwrap_or(&path), |name| File::create_new(name))?;
-        old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
-        draft.as_file_mut().write_all(&[0; HEADER])?;
-        Ok(Target::File(draft, path))
+        let (mut draft, name) = match nameless::create(folder(&path)) {
+            Some(draft) => (draft, None),
+            None => name_beside(&path, |name| File::create_new(name)).map(|(draft, name)| (draft, Some(name)))?,
+        };
+        old.map_or(Ok(()), |old| draft.set_permissions(old.permissions()))?;
+        draft.write_all(&[0; HEADER])?;
+        Ok(Target::File(draft, name, path))
     }
 
     /// Writes the arrays that records have named so far, and lets go of them. `poll` may stop it.
@@ -87,7 +88,7 @@ impl Draft {
 
     fn append(&mut self, bytes: &[u8]) -> Result<()> {
         match &mut self.target {
-            Target::File(draft, _) => draft.as_file_mut().write_all(bytes),
+            Target::File(draft, ..) => draft.write_all(bytes),
             Target::Memory(all) => all.write_all(bytes),
         }
         .map_err(|error| Error::io(&self.name, error))
@@ -103,8 +104,8 @@ impl Draft {
         self.append(&table)?;
         let header = Header::new(self.written, &table);
         match self.target {
-            Target::File(draft, path) => {
-                publish(draft, &header, &path).map(|()| None).map_err(|error| Error::io(&self.name, error))
+            Target::File(draft, name, path) => {
+                publish(draft, name, &header, &path).map(|()| None).map_err(|error| Error::io(&self.name, error))
             }
             Target::Memory(mut all) => {
                 all[..HEADER].copy_from_slice(header.as_bytes());
@@ -114,13 +115,21 @@ impl Draft {
     }
 }
 
-fn publish(mut draft: NamedTempFile, header: &Header, path: &Path) -> io::Result<()> {
-    let file = draft.as_file_mut();
-    file.rewind()?;
-    file.write_all(header.as_bytes())?;
-    file.sync_all()?;
-    draft.persist(path)?;
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn name_beside<T>(path: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, TempPath)> {
+    Ok(tempfile::Builder::new().prefix(".nearwise-draft-").make_in(folder(path), make)?.into_parts())
+}
+
+fn publish(mut draft: File, name: Option<TempPath>, header: &Header, path: &Path) -> io::Result<()> {
+    draft.rewind()?;
+    draft.write_all(header.as_bytes())?;
+    draft.sync_all()?;
+    let link = || name_beside(path, |name| nameless::link(&draft, name)).map(|named| named.1);
+    name.map_or_else(link, Ok)?.persist(path)?;
     // The new name is in place. Not every system lets a folder be opened, to make it last through a power cut.
-    let _ = File::open(path.parent().unwrap_or(path)).and_then(|folder| folder.sync_all());
+    let _ = File::open(folder(path)).and_then(|folder| folder.sync_all());
     Ok(())
 }

@@ -5,6 +5,7 @@ mod container;
 mod draft;
 mod grouping;
 mod memory;
+mod nameless;
 mod record;
 mod stored;
 

@@ -23,7 +23,7 @@ impl Info {
         let (info, mut writer) = (file.info(), destination.begin(&["property", "value"]));
         let removed = info.issued.saturating_sub(info.items).saturating_sub(info.skipped.len());
         for (property, value) in [
-            ("format", Cell::Integer(IndexFile::FORMAT as usize)),
+            ("format", Cell::Integer(file.format() as usize)),
             ("written_by", Cell::Text(&info.release)),
             ("space", Cell::Text(&info.space)),
             ("metric", Cell::Text(&info.metric)),

@@ -129,6 +129,11 @@ impl IndexFile {
         &self.contents.info
     }
 
+    /// The format that it has.
+    pub fn format(&self) -> u32 {
+        self.container.format()
+    }
+
     /// Its bytes.
     pub fn size(&self) -> usize {
         self.container.size()

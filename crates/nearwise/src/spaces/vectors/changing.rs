@@ -3,7 +3,7 @@
 use super::VectorMetric::{self, Chebyshev, Euclidean, Manhattan, Minkowski};
 use super::matrix::Values;
 use super::{Matrix, Places, Real, Rows, Vectors, check_kind};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 use crate::store::{Row, reserved};
 
 impl Vectors {
@@ -15,7 +15,7 @@ impl Vectors {
             ("minkowski", Chebyshev) => Minkowski(f64::INFINITY),
             (_, metric) => metric,
         };
-        (metric, self.formula.period.get(..self.formula.width))
+        (metric, self.formula.period.split_last_chunk::<8>().map(|(period, _filling)| period))
     }
 
     /// 0 for an empty list, which has none.
@@ -32,7 +32,6 @@ impl Vectors {
         if width > 0 && matrix.width() != width {
             return Err(Error::Input(format!("the new rows have {} columns, and the items {width}", matrix.width())));
         }
-        require!(width > 0 || period.is_none(), "a periodic index needs its width: begin with a row, or 0 rows of it");
         Self::of(matrix, metric, period)
     }
 

@@ -76,8 +76,11 @@ impl Vectors {
         let (metric, width, given) = (asked.checked(period)?, matrix.width(), period.map_or(1, <[f64]>::len));
         require!(given == 1 || given == width || width == 0, "{given} periods were given for {width} columns");
         let period = period.filter(|period| period.iter().any(|length| length.is_finite()));
-        let period =
-            period.into_iter().flat_map(|period| period.iter().copied().cycle().take(width).chain([f64::INFINITY; 8]));
+        // An empty list has no width yet, and keeps the periods for the rows that may be added.
+        let columns = if width == 0 { given } else { width };
+        let period = period
+            .into_iter()
+            .flat_map(|period| period.iter().copied().cycle().take(columns).chain([f64::INFINITY; 8]));
         let formula = Formula { metric, width: width.max(1), period: period.collect() };
         let items = Rows::new(matrix, &formula)?;
         let lengths = if metric == VectorMetric::InnerProduct { items.sizes(&formula, false) } else { Vec::new() };
