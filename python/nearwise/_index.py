@@ -67,7 +67,7 @@ class Index:
         ids: A label for each row, shown by `to_pandas`. By default, a pandas object's own index.
         block: A key for each row, or a table of them. Only equal keys match, and a missing key matches nothing.
         invalid: "skip" leaves out bad rows, keeps all positions and lists them in `skipped`. A bad query then finds
-            nothing, and is listed in its answer's `skipped`.
+            nothing, and is listed in its answer's `skipped`; but a table of `knn` refuses it.
         fold: For text, what to ignore: any of "case", "accents" and "space".
         p: For "minkowski", the exponent: at least 1, and by default 2.
         period: For vectors in a box that wraps round: its length, or one for each column, infinite where it does not.

@@ -70,7 +70,7 @@ class _Answer:
     indices: Integers
     """The position of each hit: its row in the data."""
     queries: Integers | None
-    """The position behind each row of a call without queries, or the query behind each row of a table with gaps."""
+    """For a call without queries, the position behind each row of the answer."""
 
     def __init__(
         self, distances: NDArray[Any], indices: Integers, queries: Integers | None, cost: Costs | Cost, source: Source
@@ -118,7 +118,7 @@ class _Answer:
 
     @property
     def skipped(self) -> list[int]:
-        """The bad queries that `invalid="skip"` let pass. They have no hits, and in a table of `knn` no row."""
+        """The bad queries that `invalid="skip"` let pass. They have no hits."""
         return list(self._source.skipped_queries)
 
     def to_pandas(self) -> pandas.DataFrame:
@@ -149,8 +149,7 @@ class _Answer:
 
         indptr, columns = self.indptr, self._source.positions
         if self.queries is not None:
-            skipped = self._source.skipped_queries
-            counts = np.zeros((len(self.queries) + len(skipped) if skipped else columns) + 1, np.int64)
+            counts = np.zeros(columns + 1, np.int64)
             counts[self.queries + 1] = np.diff(indptr)
             indptr = counts.cumsum()
         parts = self.distances.ravel(), self.indices.ravel(), indptr

@@ -130,9 +130,8 @@ def test_bad_queries_are_skipped_on_request():
     hits = index.within([None, "emu"], 0)
     assert hits.skipped == [0] and hits.indptr.tolist() == [0, 0, 1]
     assert hits[1].to_pandas()["query"].tolist() == [1]
-    found = index.knn(["dot", None, "emu"])
-    assert found.skipped == [1] and found.queries.tolist() == [0, 2] and found.indices.tolist() == [[2], [3]]
-    assert found.to_scipy().shape == (3, 5) and len(found.cost.evaluations) == 2
+    with pytest.raises(ValueError, match="query 1: the value is missing"):
+        index.knn(["dot", None, "emu"])
 
 
 @pytest.mark.parametrize(

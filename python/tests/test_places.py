@@ -95,7 +95,7 @@ def test_a_bad_place_is_named_or_skipped(lat, lon, message):
         nw.Index(places, "haversine")
     index = nw.Index(places, "haversine", invalid="skip")
     assert index.skipped == [1] and index.knn(k=1).indices.tolist() == [[2], [0]]
-    assert index.knn(places).skipped == [1]
+    assert index.within(places, limit=1).skipped == [1]
     index = nw.Index(places[:1], "haversine")
     with pytest.raises(ValueError, match=f"^query 1, {message}"):
         index.knn(places)

@@ -254,7 +254,7 @@ def test_a_bad_row_is_named_or_skipped(metric, row, message):
         nw.Index(rows, metric)
     index = nw.Index(rows, metric, invalid="skip")
     assert index.skipped == [1] and index.within(radius=1).indices.tolist() == [2, 0]
-    assert index.knn(rows).skipped == [1]
+    assert index.within(rows, limit=1).skipped == [1]
     with pytest.raises(ValueError, match=f"^query {message}"):
         nw.Index(rows[::2], metric).knn(rows)
 

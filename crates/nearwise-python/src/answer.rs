@@ -67,16 +67,9 @@ fn distances(py: Python<'_>, values: Vec<f64>, integer: bool, shape: Option<(usi
     }
 }
 
-/// With `table`, the arrays have a row for each query that was not skipped.
-pub fn answer(py: Python<'_>, mut found: Found, integer: bool, table: bool) -> PyResult<Answer<'_>> {
+/// With `table`, the arrays have a row for each query.
+pub fn answer(py: Python<'_>, found: Found, integer: bool, table: bool) -> PyResult<Answer<'_>> {
     let skipped = (!found.skipped.is_empty()).then(|| Vec::from_iter(found.skipped.iter().map(|flaw| flaw.row)));
-    if let Some(skipped) = skipped.as_ref().filter(|_| table) {
-        let kept = Vec::from_iter((0..found.query_count()).filter(|query| skipped.binary_search(query).is_err()));
-        found.costs = kept.iter().map(|&query| found.costs[query]).collect();
-        found.offsets = kept.iter().map(|&query| found.offsets[query]).chain([found.positions.len()]).collect();
-        found.top_scores = found.top_scores.map(|tops| kept.iter().map(|&query| tops[query]).collect());
-        found.queries = Some(kept);
-    }
     let shape = table.then(|| table_shape(&found)).transpose()?;
     let (distances, indices) =
         (distances(py, found.distances, integer, shape), shaped(py, signed(found.positions), shape));

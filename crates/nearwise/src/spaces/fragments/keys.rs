@@ -81,7 +81,7 @@ mod tests {
             walk.start(&digits, &Bounds::new(&profile));
             while !walk.has_listed_all() {
                 let level = walk.level;
-                walk.advance(fearless_simd::Fallback::new())
+                walk.advance(fearless_simd::Fallback::new(), 1, 1)
                     .iter()
                     .for_each(|bin| assert_eq!(least.remove(bin), Some(level)));
             }

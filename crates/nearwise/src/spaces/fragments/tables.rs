@@ -122,7 +122,7 @@ impl Tables {
         }
     }
 
-    /// Opens the next level of a table, and gives the work of that.
+    /// Opens the next levels of a table, and gives the work of that.
     #[inline(always)]
     fn advance<S: Simd>(
         &self,
@@ -132,7 +132,10 @@ impl Tables {
         scratch: &mut Scratch,
         out: &mut Collector,
     ) -> u64 {
-        let bins = scratch.walks[table].advance(simd);
+        // Each turn waits for five misses of the cache, one after another, so small levels share one.
+        let passed: usize = scratch.walks.iter().map(|walk| walk.level).sum();
+        let levels = (seeker.bounds.limit(out.reach()) as usize + 1).saturating_sub(passed);
+        let bins = scratch.walks[table].advance(simd, levels, (out.cost.bins as usize / 2).clamp(1, 48));
         let mut count = 0;
         for at in 0..bins.len() + AHEAD {
             if let Some(&bin) = bins.get(at) {

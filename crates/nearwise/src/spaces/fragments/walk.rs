@@ -82,9 +82,21 @@ impl Walk {
         self.depths[1..].iter().map(cost).sum::<usize>() < self.level
     }
 
-    /// The bins of the next bound.
+    /// The bins of the next bound, and of more of the next `levels` until they are `enough`.
     #[inline(always)]
-    pub fn advance<S: Simd>(&mut self, simd: S) -> &[u32] {
+    pub fn advance<S: Simd>(&mut self, simd: S, levels: usize, enough: usize) -> &[u32] {
+        let (last, first) = (self.depths.len() - 1, self.level);
+        loop {
+            self.list_level(simd);
+            let bins = self.depths[last].starts[first]..self.depths[last].starts[self.level];
+            if bins.len() >= enough || self.level - first >= levels || self.has_listed_all() {
+                return &self.depths[last].keys[bins];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn list_level<S: Simd>(&mut self, simd: S) {
         self.depths[0].starts.push(1);
         for at in 1..self.depths.len() {
             let (above, below) = self.depths.split_at_mut(at);
@@ -109,8 +121,6 @@ impl Walk {
             }
             starts.push(end);
         }
-        let last = &self.depths[self.depths.len() - 1];
         self.level += 1;
-        &last.keys[last.starts[self.level - 1]..last.starts[self.level]]
     }
 }
