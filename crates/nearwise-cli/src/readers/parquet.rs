@@ -5,7 +5,7 @@ use std::io::Read;
 use std::panic;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use parquet::basic::{LogicalType, TimeUnit, TimestampType, Type as Physical};
+use parquet::basic::{Compression, LogicalType, TimeUnit, TimestampType, Type as Physical};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 
@@ -31,6 +31,11 @@ fn table(bytes: Vec<u8>) -> Result<Table> {
     let schema = file.metadata().file_metadata().schema_descr();
     let columns = schema.root_schema().get_fields();
     ensure!(!columns.is_empty(), "it has no columns");
+    let mut chunks = file.metadata().row_groups().iter().flat_map(|group| group.columns());
+    ensure!(
+        !chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO)),
+        "Brotli and LZO cannot be read; save it under Snappy, Zstandard, gzip or LZ4"
+    );
     let header = Header(columns.iter().map(|column| column.name().into()).collect());
     let mut table = Table::new(header, Numbering::new("row", 0));
     let singles = (0..schema.num_columns()).filter(|&leaf| schema.column(leaf).physical_type() == Physical::FLOAT);
@@ -47,6 +52,11 @@ fn table(bytes: Vec<u8>) -> Result<Table> {
                     Field::Long(ticks) | Field::TimestampMillis(ticks) | Field::TimestampMicros(ticks),
                     Some(LogicalType::Timestamp(kind)),
                 ) => spell_time(*ticks, kind, text),
+                (Field::Long(ticks), Some(LogicalType::Time(kind))) => {
+                    spell_time(*ticks, kind, text);
+                    *text = text.split_once(' ').map_or("", |(_day, clock)| clock).into();
+                    false
+                }
                 _ => spell(field, text),
             };
         }

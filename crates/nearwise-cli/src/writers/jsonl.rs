@@ -1,5 +1,7 @@
 //! JSON Lines: one object for each row.
 
+use std::collections::HashSet;
+
 use super::{Cell, Layout};
 use crate::terminal::is_active;
 
@@ -9,8 +11,17 @@ pub struct JsonLines {
 }
 
 impl JsonLines {
+    /// Parsers keep one value for a key, so a repeated name gets its column's number, as in `price#3`.
     pub fn new(header: &[&str], on_terminal: bool) -> Self {
-        Self { keys: header.iter().map(|name| string(name, on_terminal)).collect(), on_terminal }
+        let (names, mut keys) = (HashSet::<_>::from_iter(header.iter().copied()), HashSet::new());
+        let unique = (1..).zip(header).map(|(number, &name)| {
+            let mut key = name.to_owned();
+            while (key != name && names.contains(&*key)) || !keys.insert(key.clone()) {
+                key = format!("{key}#{number}");
+            }
+            string(&key, on_terminal)
+        });
+        Self { keys: unique.collect(), on_terminal }
     }
 }
 

@@ -99,7 +99,7 @@ impl Writing {
             (Some(format), _) => format,
             (_, Some("csv")) => Format::Csv,
             (_, Some("jsonl" | "ndjson")) => Format::Jsonl,
-            (_, Some(other @ ("json" | "xlsx" | "parquet"))) => {
+            (_, Some(other @ ("json" | "xlsx" | "xls" | "ods" | "parquet" | "pq" | "npy" | "zip"))) => {
                 return Err(usage(format!("cannot write .{other}; use .csv, .tsv or .jsonl, or give --format")));
             }
             _ if sink.is_terminal() => Format::Table,

@@ -28,6 +28,9 @@ impl Sink {
     pub fn open(path: Option<&Path>, compress: bool, inputs: &[&Path]) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::Standard(io::stdout())) };
         let named = || path.display().to_string();
+        if path.to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(usage(format!("{} names a folder; give a file in it", named())));
+        }
         if path.exists() && !path.is_file() {
             return Ok(Self::Direct(File::options().write(true).open(path).with_context(named)?));
         }

@@ -126,3 +126,29 @@ fn bad_usage_leaves_the_inputs_alone() {
     assert_eq!(folder.read("r.csv").as_bytes(), REGISTRY);
     assert_eq!(folder.feed("dedup - -r 1", b"").says(&["0 rows, 0 groups"]).out, "item\tgroup\tgroup_size\tdistance\n");
 }
+
+#[test]
+fn repeated_column_names_lose_no_cell_in_json() {
+    let run = Folder::with(&[]).feed("dedup - --column a -r 0 --format jsonl", b"a,x,x,x#3,,\ncat,1,2,3,4,5\n");
+    assert!(run.out.starts_with(r##"{"a":"cat","x":"1","x#3#3":"2","x#3":"3","":"4","#6":"5","##), "{}", run.out);
+}
+
+#[test]
+fn a_column_given_by_number_does_not_move_the_header() {
+    let run = Folder::with(&[]).feed("dedup - --column #2 -r 1", b",name,size\n0,cat,2\n1,cot,5\n");
+    assert_eq!(run.rows(), ["0 cat 2 0 2 0", "1 cot 5 0 2 1"]);
+}
+
+#[test]
+fn an_output_that_cannot_be_written_is_refused_at_once() {
+    folder().run("dedup w.txt -r 1 -o out.xls").fails(2, &["cannot write .xls"]);
+    folder().run("dedup w.txt -r 1 -o results/").fails(2, &["names a folder"]);
+}
+
+#[test]
+fn parquet_gives_its_clock_times_back_and_names_a_compression_that_it_lacks() {
+    let dedup = |bytes: &[u8]| Folder::with(&[]).feed("dedup - --column name -r 0", bytes);
+    let rows = dedup(include_bytes!("../data/clocks.parquet")).rows();
+    assert_eq!(rows, ["a 00:00:00.000000001 0 1 0", "b 01:00:00 1 1 0"]);
+    dedup(include_bytes!("../data/brotli.parquet")).fails(1, &["Brotli", "Snappy"]);
+}

@@ -1,4 +1,4 @@
-"""Writes the Parquet file of the tests, with a row group for each two rows and every common compression."""
+"""Writes the Parquet files of the tests, the first with a row group for each two rows and every common compression."""
 
 import datetime as dt
 from decimal import Decimal
@@ -21,3 +21,7 @@ columns = {
 compression = {"code": "snappy", "name": "zstd", "count": "gzip", "price": "lz4"}
 path = Path(__file__).with_name("typed.parquet")
 pq.write_table(pa.table(columns), path, 2, compression=compression, store_schema=False, write_statistics=False)
+
+clocks = pa.table({"name": ["a", "b"], "at": pa.array([1, 3600 * 10**9], pa.time64("ns"))})
+for name, codec in [("clocks", "none"), ("brotli", "brotli")]:
+    pq.write_table(clocks, path.with_stem(name), compression=codec, store_schema=False, write_statistics=False)

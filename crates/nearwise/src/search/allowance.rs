@@ -71,3 +71,25 @@ fn half_the_memory() -> usize {
     // A system that cannot be asked reports 0.
     usize::try_from(total / 2).ok().filter(|&half| half > 0).unwrap_or(usize::MAX)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Allowance;
+
+    #[test]
+    fn a_refund_makes_room_unless_a_charge_has_failed() {
+        let allowance = Allowance::new(Some(10 * Allowance::HIT_BYTES));
+        allowance.charge(10).unwrap();
+        allowance.refund(4);
+        allowance.charge(4).unwrap();
+        assert!(!allowance.reset());
+
+        for is_charged_again in [false, true] {
+            allowance.charge(10).unwrap();
+            assert!(allowance.charge(1).is_err());
+            allowance.refund(11);
+            assert!(!is_charged_again || allowance.charge(0).is_err());
+            assert!(allowance.reset(), "hits were lost");
+        }
+    }
+}

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Dialect;
 use super::records::Records;
-use crate::readers::table::key;
+use crate::readers::table::{key, number};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The rows that are looked at.
@@ -44,7 +44,9 @@ impl Row {
 
 /// `usual` is the delimiter that the file's format suggests.
 pub fn find(text: &[u8], dialect: &Dialect, usual: u8, names: &[&str]) -> Result<Layout> {
-    let keys = Vec::from_iter(names.iter().map(|name| key(name)).filter(|key| !key.is_empty()));
+    // `#3` is no name to look for: a row of data may hold a 3.
+    let names = names.iter().filter(|name| number(name).is_none());
+    let keys = Vec::from_iter(names.map(|name| key(name)).filter(|key| !key.is_empty()));
     let delimiters = dialect.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
     let mut layouts = Vec::from_iter(delimiters.iter().map(|&delimiter| assume(text, dialect, delimiter, &keys)));
     let merit = |layout: &Layout| (layout.names, if layout.width > 1 { layout.agreeing } else { 0 });

@@ -18,13 +18,18 @@ pub fn key(name: &str) -> String {
     letters.filter(|&c| !c.is_whitespace() && c != '_').flat_map(char::to_lowercase).collect()
 }
 
+/// The 3 of `#3`, which stands for the third column.
+pub fn number(name: &str) -> Option<usize> {
+    name.strip_prefix('#')?.parse().ok()
+}
+
 impl Header {
     /// By the exact name, as `#3` for the third, or else by its key.
     pub fn look_up(&self, name: &str) -> Result<Option<usize>> {
         let matching = |is: &dyn Fn(&str) -> bool| Vec::from_iter((0..self.0.len()).filter(|&at| is(&self.0[at])));
         let mut found = matching(&|known| known == name);
         if found.is_empty() {
-            if let Some(number) = name.strip_prefix('#').and_then(|number| number.parse::<usize>().ok()) {
+            if let Some(number) = number(name) {
                 return Ok(number.checked_sub(1).filter(|&column| column < self.0.len()));
             }
             let wanted = key(name);

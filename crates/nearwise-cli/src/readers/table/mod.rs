@@ -3,7 +3,7 @@
 mod header;
 mod selection;
 
-pub use header::{Header, key};
+pub use header::{Header, key, number};
 pub use selection::{Selection, decimal};
 
 use std::collections::BTreeMap;
