@@ -89,6 +89,7 @@ class Report:
         if (text := forms.get(Path(path).suffix.lower())) is None:
             raise ValueError(f"a report is saved as .html, .json or .txt, not as {os.fspath(path)!r}")
         target = Path(path).resolve()
+        target.parent.stat()  # So that an error names the missing folder, and not the draft.
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             draft = Path(folder, "draft")
             draft.write_text(text, "utf-8")

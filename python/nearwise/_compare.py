@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, Unpack
@@ -57,6 +58,10 @@ def _shown(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def _listed(values: object) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
 def compare(
     data: Any,
     metric: str | Callable[..., Any] | None = None,
@@ -66,8 +71,8 @@ def compare(
     min_similarity: float | None = None,
     queries: Any = None,
     methods: str | Iterable[str] = (),
-    sweep: Mapping[str, Iterable[object]] | None = None,
-    sizes: Iterable[int] = (),
+    sweep: Mapping[str, object] | None = None,
+    sizes: int | Iterable[int] = (),
     sample: int | None = None,
     seed: int = 0,
     progress: bool = False,
@@ -83,9 +88,11 @@ def compare(
         sizes: Runs on random samples of these sizes, and fits the exponent of n beside the model's.
         sample: The queries to ask. By default 200, and of the items at most a tenth.
     """
-    names = [methods] if isinstance(methods, str) else list(methods)
-    sweeps = [(option, [str(value) for value in values]) for option, values in (sweep or {}).items()]
-    counts = [whole("a size", size) for size in sizes]
+    names = _listed(methods)
+    sweeps = [(option, [str(value) for value in _listed(values)]) for option, values in (sweep or {}).items()]
+    counts = [whole("a size", size) for size in _listed(sizes)]
     setup = set_up(data, metric, queries, (k, radius, min_similarity), seed, reading)
+    if callable(metric) and reading.get("assume") is None and not names:
+        warnings.warn('only the scan can race until you say assume="metric" or "quasimetric"', stacklevel=2)
     run = partial(_native.compare, setup, names, sweeps, counts, optional_whole("sample", sample))
     return Comparison(map(Standing._make, with_bar(run, progress, "items")))

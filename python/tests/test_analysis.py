@@ -118,6 +118,10 @@ def test_a_comparison():
     first, last = standings[4:]
     assert last.exponent == pytest.approx(np.log(last.evaluations / first.evaluations) / np.log(800 / 99))
     assert list(standings.to_pandas()) == str(standings).split("\n")[0].split() == list(nw.Standing._fields)
+    lone = nw.compare(points, "manhattan", methods="laesa", sweep={"pivot_selection": "random"}, sizes=50)
+    assert (lone[1].options, lone[1].items) == ("pivot_selection=random", 50)
+    with pytest.warns(UserWarning, match="assume"):
+        nw.compare(range(30), lambda a, b: abs(a - b))
     with pytest.raises(nw.NotAMetricError) as caught:
         nw.compare(range(0, 300, 3), lambda a, b: (a - b) ** 2, assume="metric")
     assert all(f"{position}" in str(caught.value) for position in caught.value.positions)

@@ -124,12 +124,17 @@ impl<'a> Adviser<'a> {
         let exponent = |arity| self.exponent(&Method::vp_tree().arity(arity), items);
         let (arity, wide) = best_of(exponent).unwrap_or((2, 1.0));
         let best = best_unbalancing(&self.distances, self.reach(), items.recip())?;
+        let smaller = best.inner_share.min(1.0 - best.inner_share);
+        // The exponent hides this path, which a query may have to walk to its end.
+        let path = roughly((items.ln() / -(-smaller).ln_1p()).min(items));
+        let caution =
+            if smaller < LEAST_INNER_SHARE { format!(", but on a path of {path} nodes") } else { String::new() };
         let words = match wide.min(best.exponent) {
             0.995.. => "At any arity and balance, nearly every query enters every ring.".into(),
             _ => format!(
                 "Equal rings are best at arity {arity}, for a cost of n^{wide:.2}. Two rings are best with {} of the \
-                 items in the {} one, for n^{:.2}.",
-                match best.inner_share.min(1.0 - best.inner_share) {
+                 items in the {} one, for n^{:.2}{caution}.",
+                match smaller {
                     share @ ..0.001 => format!("1 in {}", roughly(share.recip())),
                     share => percent(share),
                 },

@@ -1,5 +1,7 @@
 //! Racing methods on the user's data.
 
+use std::time::{Duration, Instant};
+
 use super::advice::Adviser;
 use super::lab::{Lab, mean_evaluations};
 use super::statistics::{fitted_exponent, median};
@@ -11,7 +13,9 @@ use crate::index::Found;
 use crate::search::{Kind, Method};
 
 const QUERIES: usize = 200;
-const RUNS: usize = 5;
+/// A batch is timed this often, or until its runs have taken this long together.
+const RUNS: u64 = 5;
+const LONG_ENOUGH: Duration = Duration::from_millis(100);
 /// The pairs from which the models take their distribution.
 const PAIRS: usize = 1 << 16;
 /// Unless it is named, AESA runs on no more items: its build is quadratic.
@@ -157,7 +161,9 @@ impl Entry {
     /// The first to run on a sample leaves its answer and its time as the `truth`.
     fn race(&mut self, lab: &Lab, slots: &[u32], asking: Asking, truth: &mut Option<(Found, f64)>) -> Result<()> {
         let (index, build_seconds) = lab.build(slots, self.method.clone())?;
-        let (found, query_seconds, _) = lab.time(&*index, asking, RUNS)?;
+        let began = Instant::now();
+        let (found, query_seconds, _) =
+            lab.time(&*index, asking, |runs, _| runs < RUNS && began.elapsed() < LONG_ENOUGH)?;
         let (right, scan_seconds) = truth.get_or_insert_with(|| (found.clone(), query_seconds));
         let structures = index.stats().structures;
         self.standings.push(Standing {

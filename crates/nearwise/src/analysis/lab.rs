@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::metered::Meter;
 use super::study::{Question, Study};
@@ -12,9 +12,6 @@ use crate::index::{Builder, Found, Request};
 use crate::kernel::chosen_level;
 use crate::search::{Axioms, Context, Evaluation, Geometry, Method, Progress, Trust, Watcher};
 use crate::store::Row;
-
-/// A batch is timed again until its runs have taken this long together.
-const LONG_ENOUGH: Duration = Duration::from_millis(100);
 
 pub struct Lab<'a> {
     pub subject: &'a dyn Subject,
@@ -98,6 +95,11 @@ impl Lab<'_> {
         question.request().watch(self.watcher)
     }
 
+    /// With a radius for each query.
+    pub fn request_within(&self, radii: &[f64]) -> Request<'_> {
+        Request::within(radii.to_vec()).watch(self.watcher)
+    }
+
     /// A line of distances for each query. The caller pays.
     pub fn measure(&self, asking: Asking, rows: &[Row]) -> Result<Vec<Vec<Evaluation>>> {
         let probes = self.subject.probes(asking);
@@ -123,13 +125,8 @@ impl Lab<'_> {
         let probes = self.subject.probes(asking);
         let convert = |(query, line): (usize, &Vec<f64>)| {
             let probe = probes.probe(query, self.cx);
-            line.iter()
-                .map(
-                    |&distance| {
-                        if distance == 0.0 && !self.geometry.signed { 0.0 } else { probe.pruning_radius(distance) }
-                    },
-                )
-                .collect()
+            let is_nil = |distance: f64| distance == 0.0 && !self.geometry.signed;
+            line.iter().map(|&distance| if is_nil(distance) { 0.0 } else { probe.pruning_radius(distance) }).collect()
         };
         distances.iter().enumerate().map(convert).collect()
     }
@@ -152,19 +149,24 @@ impl Lab<'_> {
         Ok((entrant, seconds))
     }
 
-    /// The answer, the seconds of a query in the best of up to `runs` batches, and the evaluations of all batches.
-    pub fn time(&self, entrant: &dyn Entrant, asking: Asking, runs: usize) -> Result<(Found, f64, u64)> {
-        let (request, began, mut best, mut spent) = (self.request(self.question), Instant::now(), f64::MAX, 0);
-        for run in 1.. {
-            let start = Instant::now();
+    /// The answer, the seconds of a query in the best batch, and the evaluations of all batches. `again` is given the
+    /// batches so far and their evaluations.
+    pub fn time(
+        &self,
+        entrant: &dyn Entrant,
+        asking: Asking,
+        again: impl Fn(u64, u64) -> bool,
+    ) -> Result<(Found, f64, u64)> {
+        let (request, mut runs, mut best, mut spent) = (self.request(self.question), 0, f64::MAX, 0);
+        loop {
+            let began = Instant::now();
             let found = entrant.search(asking, &request)?;
-            (best, spent) = (best.min(start.elapsed().as_secs_f64()), spent + evaluations(&found));
+            (runs, best, spent) = (runs + 1, best.min(began.elapsed().as_secs_f64()), spent + evaluations(&found));
             self.cx.poll()?;
-            if run >= runs || began.elapsed() > LONG_ENOUGH {
+            if !again(runs, spent) {
                 return Ok((found, best / asking.len() as f64, spent));
             }
         }
-        unreachable!("the runs are limited")
     }
 }
 

@@ -11,9 +11,13 @@ use crate::search::Method;
 
 /// The neighbours from which the local dimension is estimated.
 const LOCAL: usize = 20;
-/// Rather than fewer queries than this, fewer items are searched.
-const FEWEST_QUERIES: usize = 24;
+/// A sample misses a query's near copy, so all items are searched if the first number of queries can do that.
+/// Otherwise as many as the second can.
+const QUERIES_OF_ALL: usize = 8;
+const QUERIES_OF_SOME: usize = 24;
 const MOST_QUERIES: usize = 1024;
+/// A race takes the best of this many batches, as any one may be held up.
+const RUNS: u64 = 4;
 /// The most hits that are held at once.
 const MOST_HITS: usize = 1 << 22;
 
@@ -46,7 +50,9 @@ pub struct Neighbours {
 impl<'a> Pool<'a> {
     pub fn new(lab: &'a Lab<'a>, allowance: usize) -> Result<Self> {
         let (method, passes) = if lab.is_function() { (Method::scan(), 1) } else { (Method::auto(), 2) };
-        let queries = FEWEST_QUERIES.min(allowance.isqrt() / 2).min(lab.queries().len()).max(3);
+        let can_search_all = lab.rows.len() <= allowance / passes / QUERIES_OF_ALL;
+        let queries = if can_search_all { QUERIES_OF_ALL } else { QUERIES_OF_SOME };
+        let queries = queries.min(allowance.isqrt() / 2).min(lab.queries().len()).max(3);
         let size = lab.rows.len().min(allowance / passes / queries);
         let slots = lab.in_order(0..size);
         let (index, build_seconds) = lab.build(&slots, method)?;
@@ -86,13 +92,14 @@ impl<'a> Pool<'a> {
         if lab.is_function() || asking.len() == 0 {
             return Ok(None);
         }
-        let runs = (affordable / asking.len()).min(5);
-        let (found, mut seconds, spent) = lab.time(&*self.index, asking, runs)?;
+        // By counts and not by the clock, so that the trials are left the same budget on every machine.
+        let again = |runs, spent| runs < RUNS && spent + spent / runs <= allowance as u64 * 2 / 3;
+        let (found, mut seconds, spent) = lab.time(&*self.index, asking, again)?;
         lab.meter.pay(spent)?;
         let method = self.index.plan().method;
         drop(self.index);
         let (scan, scan_build_seconds) = lab.build(&self.slots, Method::scan())?;
-        let (_, scan_seconds, spent) = lab.time(&*scan, asking, runs)?;
+        let (_, scan_seconds, spent) = lab.time(&*scan, asking, again)?;
         lab.meter.pay(spent)?;
         if method == "scan" {
             seconds = scan_seconds;
@@ -115,12 +122,21 @@ impl Ladders {
     /// The median distance to the k-th neighbour among all items. Where only some were searched, the share within a
     /// radius is taken to grow as the radius to the local dimension.
     pub fn median_at(&self, k: usize) -> Option<f64> {
+        if k == 1 && self.searched < 1.0 && self.matched() >= 0.5 {
+            return Some(0.0);
+        }
         let rank = k as f64 * self.searched;
         let rung = |rungs: &Vec<f64>| rungs.get(rank.ceil() as usize - 1).or(rungs.last()).copied();
         let shrinkage = self.dimension().map_or(1.0, |dimension| (rank / rank.ceil()).powf(dimension.recip()));
         let distance = median(self.rungs.iter().filter_map(rung))?;
         let scaled = if distance > 0.0 { distance * shrinkage } else { distance };
         Some(if self.rungs.iter().flatten().all(|distance| distance.fract() == 0.0) { scaled.ceil() } else { scaled })
+    }
+
+    /// Each query's distance to its k-th neighbour, if all items were searched.
+    pub fn each_at(&self, k: usize) -> Option<Vec<f64>> {
+        let rung = |rungs: &Vec<f64>| rungs.get(k - 1).copied().unwrap_or(f64::INFINITY);
+        (self.searched == 1.0).then(|| self.rungs.iter().map(rung).collect())
     }
 
     /// The maximum-likelihood estimate of Levina and Bickel (2004), pooled over the queries. Duplicates do not count.
@@ -133,14 +149,26 @@ impl Ladders {
         Some(mean(logs).recip()).filter(|dimension| dimension.is_normal())
     }
 
-    /// The share of the queries that have an item at distance 0.
+    /// For each query, the searched items at distance 0.
+    fn twins(&self) -> impl Iterator<Item = f64> {
+        self.rungs.iter().map(|rungs| rungs.iter().filter(|&&distance| distance == 0.0).count() as f64)
+    }
+
+    /// The share of the queries that have an item at distance 0. Those whose twins were not searched are estimated
+    /// from those that met one or two, as Chao and Lin (2012) estimate unseen species.
     pub fn matched(&self) -> f64 {
-        share(self.rungs.iter().map(|rungs| rungs.first() == Some(&0.0)))
+        let met = |count: f64| share(self.twins().map(|twins| twins == count));
+        let (one, two, odds) = (met(1.0), met(2.0), self.searched / (1.0 - self.searched));
+        let unseen = if one > 0.0 { one * one / (2.0 * two + one * odds) } else { 0.0 };
+        (1.0 - met(0.0) + unseen).min(1.0)
     }
 
     /// Of items as queries, the share that would go if each were kept once.
     pub fn repeated(&self) -> f64 {
-        let twins = |rungs: &Vec<f64>| rungs.partition_point(|&distance| distance <= 0.0) as f64;
-        mean(self.rungs.iter().map(twins).map(|twins| twins / (twins + 1.0)))
+        let (seen, matched) = (share(self.twins().map(|twins| twins > 0.0)), self.matched());
+        // The twins that a query has among all items, for each that it met.
+        let scale = (seen / matched / self.searched).max(1.0);
+        let twins = self.twins().filter(|&twins| twins > 0.0).map(|twins| twins * scale);
+        matched * mean(twins.map(|twins| twins / (twins + 1.0)))
     }
 }

@@ -177,7 +177,7 @@ fn analyze(lab: &Lab) -> Result<Report> {
     let race = pool.race(lab.allowance(RACE), survey.share_within(radius) * searched as f64)?;
 
     let mut violations = axioms::check(lab, axioms::suspects(lab, &near.close, lab.allowance(AXIOMS)))?;
-    let trials = Trials::new(lab, assumed(lab, &violations));
+    let trials = Trials::new(lab, assumed(lab, &violations), &near.reported);
     let mut curve = Vec::from([0.0001, 0.001, 0.01, 0.1].map(|share| survey.retrieval(share).radius));
     curve.push(radius);
     curve.sort_by(f64::total_cmp);

@@ -54,6 +54,37 @@ fn neighbours_in_a_sample_are_scaled_to_all_items() {
 }
 
 #[test]
+fn twins_outside_the_sample_are_estimated() {
+    for (distinct, workload) in [(20_000, Workload::Outer), (10_000, Workload::Inner), (100, Workload::Inner)] {
+        let line = scanned(Custom::metric((0..20_000_u32).map(|at| at % distinct), |a, b| a.abs_diff(*b)));
+        let report = analyzed(&line, Study::knn(1).budget(600_000));
+        assert!(report.searched_items < 10_000);
+        assert_eq!((report.workload, report.median_nn == 0.0), (workload, workload == Workload::Inner));
+        assert_near(report.duplicates as f64, f64::from(20_000 - distinct), 3000.0);
+    }
+}
+
+#[test]
+fn near_copies_make_random_codes_easy() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let codes = Vec::from_iter((0..10_000).map(|_| random.u128(..)));
+    let space = || Custom::metric(codes.clone(), |a, b| (a ^ b).count_ones());
+    let copies = Vec::from_iter(codes[..50].iter().map(|code| code ^ 0b111));
+    let report = Study::knn(1).budget(1_000_000).analyze(&scanned(space()), copies.clone()).unwrap();
+    assert_eq!((report.median_nn, report.difficulty), (3.0, Difficulty::Easy), "{report}");
+
+    let tree = Index::builder().method(Method::vp_tree()).build(space()).unwrap();
+    let real = lab::mean_evaluations(&tree.search(copies, &crate::Request::knn(1)).unwrap());
+    assert_near((report.families[1].trials[0].projected_evaluations / real).log2(), 0.0, 1.5);
+}
+
+#[test]
+fn a_timing_of_few_items_does_not_speak_for_all() {
+    let report = analyzed(&in_cube(5000, 4), Study::knn(1).budget(200));
+    assert!(report.method == "auto" && report.verdict.starts_with("The budget is too small"), "{report}");
+}
+
+#[test]
 fn the_verdict_follows_the_dimension() {
     let of_bits = |bits: usize| {
         let codes = hamming_cube(1000, bits, 0).unwrap();

@@ -3,20 +3,21 @@
 use super::advice::{Advice, Adviser, options};
 use super::lab::{Lab, mean_evaluations};
 use super::metered::{Askers, Metered};
+use super::neighbours::Ladders;
 use super::report::{Family, Trial};
 use super::statistics::fitted_exponent;
 use super::study::Question;
 use super::subject::{Asking, Checked};
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::search::{Axioms, Method};
+use crate::search::{Axioms, Batch, Method};
 
 const QUERIES: usize = 32;
 const FEWEST_ITEMS: usize = 16;
 const MOST_ITEMS: usize = 10_000;
 /// About what an item of the sample costs in all the trials together, and in the first of each family.
-const ALL_TRIALS: usize = 1600;
-const FIRST_TRIALS: usize = 400;
+const ALL_TRIALS: usize = 1800;
+const FIRST_TRIALS: usize = 450;
 /// An index that leaves more than this share of the items repays nothing.
 const USELESS: f64 = 0.95;
 
@@ -24,6 +25,8 @@ pub struct Trials<'a> {
     lab: &'a Lab<'a>,
     axioms: Axioms,
     queries: Askers,
+    /// For the first k-NN queries, the distance to the k-th of all items, where the sample lacks some.
+    reaches: Option<Vec<f64>>,
     /// The first slot of the sample, and its size.
     first: usize,
     pub size: usize,
@@ -35,6 +38,8 @@ struct Costs {
     items: f64,
     build: f64,
     query: f64,
+    /// Of a k-NN query that is told how far it reaches among all items.
+    ranged: Option<f64>,
     bytes: f64,
 }
 
@@ -58,13 +63,18 @@ pub enum End {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(lab: &'a Lab<'a>, axioms: Axioms) -> Self {
+    pub fn new(lab: &'a Lab<'a>, axioms: Axioms, near: &Ladders) -> Self {
         let left = (lab.meter.left() / (1 + u64::from(axioms.directed))).min(1 << 30) as usize;
         // A small budget goes to the first trials, which decide the verdict.
         let size = (left / ALL_TRIALS).max((left / FIRST_TRIALS).min(500)).min(MOST_ITEMS);
         let (asking, first) = lab.held_out(if size > 500 { QUERIES } else { QUERIES / 2 });
         let queries = Askers::new(lab.subject.probes(asking), asking.len());
-        Self { lab, axioms, queries, first, size: size.min(lab.rows.len() - first) }
+        let reaches = match lab.question {
+            Question::Nearest(k) if first + size < lab.rows.len() => near.each_at(k),
+            _ => None,
+        };
+        let reaches = reaches.map(|reaches| reaches.into_iter().take(asking.len()).collect());
+        Self { lab, axioms, queries, reaches, first, size: size.min(lab.rows.len() - first) }
     }
 
     /// Tries what the budget allows, the most telling first. `radii` are those of the curve of cost against radius.
@@ -81,7 +91,6 @@ impl<'a> Trials<'a> {
             advice,
             tried: Vec::new(),
             index: None,
-
             by_radius: Vec::new(),
         });
         let outcome = if self.size >= FEWEST_ITEMS { self.try_all(&mut families, radii) } else { Ok(()) };
@@ -134,8 +143,12 @@ impl<'a> Trials<'a> {
         let sample = Metered { rows, items, geometry: *geometry, axioms: self.axioms, meter: meter.clone() };
         let index = self.lab.builder(method.clone()).build(sample)?;
         let (build, bytes) = ((meter.spent() - before) as f64, index.stats().bytes as f64);
-        let costs = Costs { items: size as f64, build, query: self.ask(&index, self.lab.question)?, bytes };
-        Ok((index, costs))
+        let ranged = self.reaches.as_ref().map(|reaches| {
+            let queries = self.queries.pick(&Vec::from_iter((0..).take(reaches.len())));
+            index.search(Checked(queries), &self.lab.request_within(reaches)).map(|found| mean_evaluations(&found))
+        });
+        let (ranged, query) = (ranged.transpose()?, self.ask(&index, self.lab.question)?);
+        Ok((index, Costs { items: size as f64, build, query, ranged, bytes }))
     }
 
     fn ask(&self, index: &Index<Metered>, question: Question) -> Result<f64> {
@@ -154,12 +167,21 @@ impl Contender {
             };
             let (costs, exponent) = (sizes[sizes.len() - 1], growth(|costs| costs.query));
             let scale = items / costs.items;
-            let projected = match (method.pivots, question) {
+            let grown =
+                |cost: fn(&Costs) -> f64| cost(&costs) * scale.powf(growth(cost).unwrap_or(1.0).clamp(0.0, 1.0));
+            let at_fixed_radius = |cost: fn(&Costs) -> f64| match method.pivots {
                 // The same pivots leave the same share of any number of items.
-                (Some(pivots), Question::Within(_)) => {
-                    costs.query + (costs.query - pivots as f64).max(0.0) * (scale - 1.0)
+                Some(pivots) => cost(&costs) + (cost(&costs) - pivots as f64).max(0.0) * (scale - 1.0),
+                None => grown(cost),
+            };
+            let projected = match question {
+                // A sample lacks a query's near copy, and so makes it reach much farther than it will.
+                Question::Nearest(k) if costs.ranged.is_some() => {
+                    let ranged = at_fixed_radius(|costs| costs.ranged.unwrap_or(costs.query));
+                    grown(|costs| costs.query).min(ranged + k as f64)
                 }
-                _ => costs.query * scale.powf(exponent.unwrap_or(1.0).clamp(0.0, 1.0)),
+                Question::Nearest(_) => grown(|costs| costs.query),
+                _ => at_fixed_radius(|costs| costs.query),
             };
             let build = costs.build * scale.powf(growth(|costs| costs.build).unwrap_or(1.0).clamp(1.0, 1.5));
             Trial {

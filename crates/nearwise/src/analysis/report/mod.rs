@@ -198,7 +198,8 @@ findings! {
         pub bytes_per_item: f64,
         /// The mean distances that a query computed.
         pub evaluations: f64,
-        /// That figure carried to all items, along its growth. Far beyond the sample it is only a rough guide.
+        /// That figure carried to all items, along its growth. For k-NN it is no more than the same for the radius
+        /// that each query has among all items, and k. Far beyond the sample it is only a rough guide.
         pub projected_evaluations: f64,
         /// The queries after which an index of all items has saved the evaluations of its build.
         pub break_even: Option<f64>,

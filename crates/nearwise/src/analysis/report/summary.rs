@@ -89,7 +89,9 @@ impl Report {
     pub(super) fn reassurance(&self) -> Option<&'static str> {
         let words = "Indexes prune this distance through a true metric, so their answers are exact. The dimensions, \
                      the concentration and the models are of that one.";
-        self.pruning_radius.map(|_| words)
+        let is_allowed_for = self.race.is_some() && !self.violations.is_empty();
+        let plain = is_allowed_for.then_some("Indexes allow for this, so their answers are exact.");
+        self.pruning_radius.map(|_| words).or(plain)
     }
 
     pub(super) fn radii_table(&self) -> Table {
