@@ -128,6 +128,7 @@ impl Lineup {
         let methods = methods.into_iter().filter(|method| method.kind != Kind::Scan).map(with_tau);
         let mut entries = Vec::from_iter(methods.map(|method| entry(method, Vec::new(), is_named)));
         for (name, values) in &self.sweeps {
+            require!(self.sweeps.iter().filter(|sweep| sweep.0 == *name).count() == 1, "{name} is swept twice");
             require!(
                 entries.len().saturating_mul(values.len()) <= MOST_ENTRIES,
                 "the sweeps have over {MOST_ENTRIES} combinations"

@@ -230,6 +230,7 @@ fn a_sweep_runs_each_combination() {
     for (methods, sweeps) in [
         (vec![], vec![sweep("arity", &["2", "1"])]),
         (vec![], vec![sweep("width", &["2"])]),
+        (vec![], vec![sweep("arity", &["3"]), sweep("arity", &["4"])]),
         (vec![Method::sa_tree()], vec![sweep("arity", &["2"])]),
         (vec![Method::bit_slices()], vec![]),
     ] {
