@@ -137,7 +137,7 @@ impl Engine {
         let (queries, mask) = (self.queries(queries)?, request.mask());
         let request = request.request(&mask, &self.settings)?;
         // A table has no row to give a bad query, and without one the later rows would be misread.
-        let request = if table { request.invalid(Invalid::Refuse) } else { request };
+        let request = if table { request.invalid(nearwise::Invalid::Refuse) } else { request };
         let found = watched(py, self.inline, progress, |watcher| self.index.search(queries, &request.watch(watcher)))?;
         answer(py, found, self.index.is_integer(), table)
     }
