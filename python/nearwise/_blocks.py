@@ -40,6 +40,11 @@ def _keys(given: Any) -> list[Any]:
     """The key of a table's row is the tuple of its cells."""
     if len(getattr(given, "shape", ())) != 2:
         return as_list(given, "keys")
+    # A data frame as one array would round its long integers to the floats beside them.
+    if hasattr(given, "itertuples"):
+        return list(given.itertuples(index=False, name=None))
+    if hasattr(given, "iter_rows"):
+        return list(given.iter_rows())
     return list(map(tuple, np.asarray(given).tolist()))
 
 

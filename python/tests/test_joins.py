@@ -161,3 +161,23 @@ def test_bad_options(call, error, words):
 
 def test_folding_accents_keeps_a_negation():
     assert nw.Index(["a=b"], "levenshtein", fold="accents").knn("á≠b").distances.tolist() == [1]
+
+
+def test_the_columns_of_a_block_keep_their_types():
+    keys = pd.DataFrame({"account": [2**60, 2**60 + 1, 2**60], "rate": 1.5})
+    assert nw.Index(["a"] * 3, "levenshtein", block=keys).groups(0).tolist() == [0, 1, 0]
+
+
+def test_a_pile_may_be_spread_over_many_blocks():
+    size = 200_000
+    items, keys = ["same"] * size, np.arange(size) % (size // 2)
+    index = nw.Index(items, "levenshtein", block=keys)
+    assert (index.count(radius=1) == 1).all()
+    assert np.array_equal(index.within(items, limit=1, query_block=keys).indices, keys)
+
+
+def test_outliers_do_not_make_a_dense_set_visit_its_pairs():
+    points = np.random.default_rng(0).random((200_000, 2))
+    points[:4] = [[9, 9], [2.5, 0.5], [10, 9], [4, 0.5]]
+    groups = nw.Index(points, "euclidean").groups(2, rule="connected")
+    assert groups[:4].tolist() == [0, 1, 0, 1] and (groups[4:] == 1).all()

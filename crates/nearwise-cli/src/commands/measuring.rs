@@ -1,6 +1,6 @@
 //! The options that say how items are compared.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
@@ -32,6 +32,11 @@ pub struct Measuring {
 }
 
 impl Measuring {
+    /// The files that an output must not replace: these, and the matrix.
+    pub fn inputs<'a>(&'a self, files: impl IntoIterator<Item = &'a Path>) -> Vec<&'a Path> {
+        files.into_iter().chain(self.matrix.as_deref()).collect()
+    }
+
     /// The kind of item that the options ask for, if they do. They are checked before any file is read.
     pub fn kind(&self) -> Result<Option<Kind>> {
         Ok(match &self.metric {

@@ -74,7 +74,7 @@ pub struct Search {
 
 impl Search {
     pub fn run(&self) -> Result<()> {
-        let inputs: Vec<_> = [Some(&*self.data), self.queries.as_deref()].into_iter().flatten().collect();
+        let inputs = self.measuring.inputs([&*self.data].into_iter().chain(self.queries.as_deref()));
         let builder = self.indexing.builder()?;
         let destination = self.writing.destination(&inputs)?;
 

@@ -39,7 +39,7 @@ use proteins::Lengths;
 use skipping::Skipping;
 pub use source::is_standard_input;
 use table::{Selection, Table};
-pub use whole::{Column, Sortable, Whole};
+pub use whole::{Column, Whole};
 
 use crate::terminal::{note, quoted};
 use crate::usage;

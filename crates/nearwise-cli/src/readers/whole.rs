@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use nearwise::Flaw;
 
 use super::Origin;
-use super::table::{Table, decimal};
+use super::table::{Sortable, Table, decimal};
 use crate::terminal::{note, quoted};
 use crate::usage;
 use crate::writers::Cell;
@@ -29,13 +29,6 @@ impl<'a> Column<'a> {
     pub fn get(self, row: usize) -> &'a str {
         self.0.cell(row, self.1)
     }
-}
-
-/// A column's values, with `None` for a blank cell.
-pub enum Sortable<'a> {
-    Numbers(Vec<Option<f64>>),
-    /// With the year first, so that they order as text.
-    Dates(Vec<Option<&'a str>>),
 }
 
 impl Origin {
@@ -70,8 +63,8 @@ impl Origin {
         Ok(Column(table, table.header.find(name).with_context(|| self.name.clone())?))
     }
 
-    /// With `skip_invalid`, a cell that is neither a number nor a date counts as blank.
-    pub fn sortable(&self, name: &str, skip_invalid: bool) -> Result<Sortable<'_>> {
+    /// `None` is a blank cell, or with `skip_invalid` one that is neither a number nor a date.
+    pub fn sortable(&self, name: &str, skip_invalid: bool) -> Result<Vec<Option<Sortable>>> {
         let Column(table, column) = self.column(name, "--keep")?;
         let mut place = Self::new(&self.name, table.numbering.clone());
         place.columns = vec![table.header.name(column)];
@@ -80,24 +73,17 @@ impl Origin {
             .map_or_else(|| decimal(table, &[column], false, &place), Ok)
             .with_context(|| self.name.clone())?;
         let cells = || table.column(column).map(str::trim);
-        let number = |cell: &str| mark.parse(cell).ok().filter(|number| !number.is_nan());
-        let are_dates = cells().find(|cell| is_date(cell) || number(cell).is_some()).is_some_and(is_date);
-        let is_blank = |cell: &str| cell.is_empty() || cell == "NaN";
-        let is_sound = |cell: &str| is_blank(cell) || if are_dates { is_date(cell) } else { number(cell).is_some() };
-        let mut bad = cells().enumerate().filter(|(_, cell)| !is_sound(cell));
+        let number = |cell: &str| Sortable::number(cell, mark);
+        let first = cells().find(|cell| Sortable::instant(cell).or_else(|| number(cell)).is_some());
+        let are_dates = first.and_then(Sortable::instant).is_some();
+        let values = Vec::from_iter(cells().map(|cell| if are_dates { Sortable::instant(cell) } else { number(cell) }));
+        let mut bad = cells().enumerate().filter(|&(row, cell)| values[row].is_none() && !matches!(cell, "" | "NaN"));
         if let Some((row, cell)) = bad.next() {
-            let cause = format!("--keep orders numbers or dates such as 2024-12-31, not {}", quoted(cell));
+            let cause = format!("--keep orders numbers or dates such as 2024-12-31 23:59, not {}", quoted(cell));
             let first = place.describe(&Flaw { row, column: Some(0), cause }, 0);
             ensure!(skip_invalid, "{}: {first} (--skip-invalid puts such rows last)", self.name);
             note(format!("{}: {} put last, first {first}", self.name, 1 + bad.count()));
         }
-        Ok(match are_dates {
-            true => Sortable::Dates(cells().map(|cell| is_date(cell).then_some(cell)).collect()),
-            false => Sortable::Numbers(cells().map(number).collect()),
-        })
+        Ok(values)
     }
-}
-
-fn is_date(cell: &str) -> bool {
-    cell.bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }).eq(*b"0000-00-00")
 }

@@ -152,3 +152,19 @@ fn parquet_gives_its_clock_times_back_and_names_a_compression_that_it_lacks() {
     assert_eq!(rows, ["a 00:00:00.000000001 0 1 0", "b 01:00:00 1 1 0"]);
     dedup(include_bytes!("../data/brotli.parquet")).fails(1, &["Brotli", "Snappy"]);
 }
+
+#[test]
+fn keep_orders_long_integers_and_times() {
+    for [less, more] in [["1700000000000000001", "1700000000000000003"], ["2024-01-01 9:00", "2024-01-01 10:00"]] {
+        let table = format!("name,at\ncat,{less}\ncat,{more}\n");
+        let run = Folder::with(&[]).feed("dedup - --column name -r 0 --keep max:at --unique", table.as_bytes());
+        assert_eq!(run.rows(), [format!("cat {more} 1 2 0")]);
+    }
+}
+
+#[test]
+fn the_matrix_is_an_input_too() {
+    for command in ["pairs w.txt", "dedup w.txt", "link w.txt w.txt", "search w.txt", "analyze w.txt"] {
+        folder().run(&format!("{command} --radius 1 --matrix r.csv -o r.csv")).fails(2, &["is an input"]);
+    }
+}

@@ -57,6 +57,8 @@ pub struct Floor {
 const SORTED_UP_TO: usize = 32;
 /// Hits are charged to the allowance this many at a time.
 const CHARGE: usize = 1 << 12;
+/// Among more identical items than this, a block's own are searched for.
+const PILE: usize = if cfg!(test) { 2 } else { 32 };
 const NOBODY: u32 = u32::MAX;
 
 pub struct Collector<'a> {
@@ -68,8 +70,8 @@ pub struct Collector<'a> {
     /// The position that is left out, and its row.
     excluded: (u32, Row),
     floor: Floor,
-    /// The block of each position, and the only one that may be found.
-    block: Option<(&'a [u32], u32)>,
+    /// The block of each position, the only one that may be found, and its members in order.
+    block: Option<(&'a [u32], u32, &'a [u32])>,
     removed: Option<&'a Tombstones>,
     hits: Vec<Key>,
     is_heap: bool,
@@ -115,8 +117,8 @@ impl<'a> Collector<'a> {
     }
 
     /// Narrows the query just begun to one block. Either all the queries of a tile have one, or none.
-    pub fn set_block(&mut self, blocks: &'a [u32], own: u32) {
-        self.block = Some((blocks, own));
+    pub fn set_block(&mut self, blocks: &'a [u32], own: u32, members: &'a [u32]) {
+        self.block = Some((blocks, own, members));
     }
 
     /// Earlier rows would be refused, so a structure may skip them, and need not. It is 0 outside joins.
@@ -135,8 +137,24 @@ impl<'a> Collector<'a> {
     fn is_open(&self, position: u32) -> bool {
         position >= self.floor.position
             && self.goal.mask.is_none_or(|mask| mask[position as usize])
-            && self.block.is_none_or(|(blocks, own)| blocks[position as usize] == own)
+            && self.block.is_none_or(|(blocks, own, _)| blocks[position as usize] == own)
             && self.removed.is_none_or(|removed| !removed.has(position))
+    }
+
+    /// A row's positions in order, less most of those in other blocks.
+    #[inline(always)]
+    fn items(&self, row: Row) -> impl Iterator<Item = u32> + use<'a> {
+        let (mut pile, block) = (self.goal.positions.of(row), self.block);
+        std::iter::from_fn(move || {
+            while pile.len() > PILE
+                && let Some((blocks, own, members)) = block
+                && blocks[pile[0] as usize] != own
+            {
+                let next = *members.get(members.partition_point(|&member| member < pile[0]))?;
+                pile = &pile[pile.partition_point(|&position| position < next)..];
+            }
+            pile.split_off_first().copied()
+        })
     }
 
     /// Forgets the hits but keeps their reach, unshortened by `eps`, so that every row may be offered again.
@@ -181,7 +199,7 @@ impl<'a> Collector<'a> {
         if !self.is_masked() {
             return bits;
         }
-        let is_open = |bit: usize| self.goal.positions.of(first + bit as Row).iter().any(|&at| self.is_open(at));
+        let is_open = |bit: usize| self.items(first + bit as Row).any(|at| self.is_open(at));
         SetBits(bits).fold(0, |open, bit| open | u64::from(is_open(bit)) << bit)
     }
 
@@ -242,10 +260,10 @@ impl<'a> Collector<'a> {
     /// Whether a row within the reach, or with `only_by_tie` exactly at it, could be kept.
     #[inline]
     pub fn could_take(&self, row: Row, only_by_tie: bool) -> bool {
-        let is_eligible = |&position: &u32| {
+        let is_eligible = |position: u32| {
             position != self.excluded.0 && (!only_by_tie || position < self.bound.position()) && self.is_open(position)
         };
-        self.goal.positions.of(row).iter().any(is_eligible)
+        self.items(row).any(is_eligible)
     }
 
     /// Counts as many of `wanted` evaluations as the budget grants, and gives their number. It never leaves a k-NN
@@ -310,7 +328,7 @@ impl<'a> Collector<'a> {
         if self.counts_all_rows() {
             return self.count_rows(row..row + 1);
         }
-        for &position in self.goal.positions.of(row) {
+        for position in self.items(row) {
             let key = Key::new(distance, position);
             if key >= self.bound {
                 break;

@@ -51,7 +51,7 @@ pub struct Studying {
 
 impl Studying {
     pub fn inputs(&self) -> Vec<&Path> {
-        [Some(&*self.data), self.queries.as_deref()].into_iter().flatten().collect()
+        self.measuring.inputs([&*self.data].into_iter().chain(self.queries.as_deref()))
     }
 
     /// Reads the files, and does `work` under a bar.

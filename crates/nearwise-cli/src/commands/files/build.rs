@@ -100,7 +100,7 @@ impl Build {
         if (1..self.store.len()).any(|at| self.store[..at].contains(&self.store[at])) {
             return Err(usage("--store names a column twice"));
         }
-        for path in &self.data {
+        for path in self.measuring.inputs(self.data.iter().map(|path| &**path)) {
             if is_index(path) {
                 return Err(usage(format!("{} is an index already; add and remove change one", path.display())));
             }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
-use crate::readers::{Origin, Sortable};
+use crate::readers::Origin;
 
 #[derive(Clone)]
 pub enum Keep {
@@ -39,10 +39,7 @@ impl Keep {
         Ok(match self {
             Self::First => None,
             Self::Last => Some((0..rows).rev().collect()),
-            Self::Max(column) | Self::Min(column) => Some(match origin.sortable(column, skip_invalid)? {
-                Sortable::Numbers(values) => self.sorted(&values),
-                Sortable::Dates(values) => self.sorted(&values),
-            }),
+            Self::Max(column) | Self::Min(column) => Some(self.sorted(&origin.sortable(column, skip_invalid)?)),
         })
     }
 

@@ -32,7 +32,8 @@ pub struct Link {
 impl Link {
     pub fn run(&self) -> Result<()> {
         let (Joining { blocking, indexing, writing, .. }, mut laps) = (&self.joining, Laps::start());
-        let (builder, destination) = (indexing.builder()?, writing.destination(&[&self.first, &self.second])?);
+        let inputs = self.joining.measuring.inputs([&*self.first, &*self.second]);
+        let (builder, destination) = (indexing.builder()?, writing.destination(&inputs)?);
         let theirs = blocking.renamed(&self.second_block)?;
         let names = [blocking.names(), theirs.names()].concat();
         let whole = Whole { names: &names, data_column: self.second_column.as_deref() };

@@ -132,7 +132,8 @@ impl SelfJoining {
     /// `kept` names the columns that the command reads beside the items, if it needs the table at all.
     fn prepare<'a>(&self, data: &Path, kept: Option<&[&str]>) -> Result<Prepared<'a>> {
         let (Joining { blocking, indexing, writing, .. }, mut laps) = (&self.joining, Laps::start());
-        let (builder, destination) = (indexing.builder()?, writing.destination(&[data])?);
+        let (builder, destination) =
+            (indexing.builder()?, writing.destination(&self.joining.measuring.inputs([data]))?);
         let names = [&blocking.names()[..], kept.unwrap_or_default()].concat();
         let whole = (kept.is_some() || !names.is_empty()).then_some(Whole { names: &names, data_column: None });
         let (input, _, metric) = self.joining.opening(&builder).open((data, None), &[], whole)?;

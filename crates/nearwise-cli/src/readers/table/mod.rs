@@ -2,9 +2,11 @@
 
 mod header;
 mod selection;
+mod sortable;
 
 pub use header::{Header, key, number};
 pub use selection::{Selection, decimal};
+pub use sortable::Sortable;
 
 use std::collections::BTreeMap;
 

@@ -17,7 +17,9 @@ impl<S: Space> Job<'_, S> {
         for (collector, &query) in out.iter_mut().zip(tile) {
             collector.start(self.radii.of(query as usize), self.itself(query, 0));
             collector.hide(&self.segments[0].removed);
-            self.block(query).inspect(|(partition, block)| collector.set_block(&partition.blocks, *block));
+            if let Some((partition, block)) = self.block(query) {
+                collector.set_block(&partition.blocks, block, partition.members(block));
+            }
             if let Some((position, _)) = self.items.get(query as usize).filter(|_| self.request.pairs_only) {
                 collector.set_floor(Floor { position: position + 1, ..Floor::default() });
             }
