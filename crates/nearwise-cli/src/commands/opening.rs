@@ -37,6 +37,12 @@ impl Opening<'_> {
         whole: Option<Whole>,
     ) -> Result<(Data, Option<Input>, Metric)> {
         let Self { reading, measuring, given, builder, by_similarity } = *self;
+        if let Some(queries) = paths.1.filter(|path| is_index(path)) {
+            return Err(usage(format!(
+                "{} is an index, which can only be the data that is searched",
+                queries.display()
+            )));
+        }
         if !is_index(paths.0) {
             let (data, queries) = reading.read_with(paths, arguments, measuring.kind()?, whole)?;
             let metric = measuring.metric(&data.items, by_similarity)?;

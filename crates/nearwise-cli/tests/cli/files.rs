@@ -132,6 +132,8 @@ fn a_bad_file_is_named_with_what_is_wrong() {
     let folder = Folder::with(&[("words.txt", &WORDS.repeat(20))]);
     folder.run("build words.txt -o words.txt").fails(2, &["would be overwritten"]);
     folder.run("build words.txt -o good.nwi").rows();
+    folder.run("link good.nwi words.txt").fails(2, &["good.nwi is an index"]);
+    folder.run("add good.nwi good.nwi").fails(2, &["good.nwi is an index"]);
     let good = std::fs::read(folder.path("good.nwi")).unwrap();
     let changed = |at: usize| [&good[..at], &[good[at] ^ 2], &good[at + 1..]].concat();
     for (bytes, words) in [

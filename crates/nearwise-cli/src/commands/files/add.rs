@@ -9,7 +9,7 @@ use nearwise::{Builder, Flaw, IndexWriter, Invalid, Request};
 
 use crate::arguments::unshield;
 use crate::progress::Bar;
-use crate::readers::stored::{Given, Stored, copy_attachments};
+use crate::readers::stored::{Given, Stored, copy_attachments, is_index};
 use crate::readers::{Input, Reading};
 use crate::terminal::{counted, note};
 use crate::usage;
@@ -43,6 +43,9 @@ impl Add {
     pub fn run(&self) -> Result<()> {
         if self.given.has("length") {
             return Err(usage("--length does not apply, as the index has its lengths"));
+        }
+        if let Some(other) = self.data.as_deref().filter(|path| is_index(path)) {
+            return Err(usage(format!("{} is an index; add the file that it was built from", other.display())));
         }
         let invalid = if self.skip_invalid { Invalid::Skip } else { Invalid::SkipMissing };
         let builder = self.threads.into_iter().fold(Builder::new().invalid(invalid), Builder::threads);

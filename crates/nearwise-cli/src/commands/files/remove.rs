@@ -16,6 +16,7 @@ use crate::terminal::{counted, note, quoted};
 ///
 /// Their positions are never used again. The file is replaced whole or not at all.
 #[derive(clap::Args)]
+#[command(override_usage = "nearwise remove [OPTIONS] <INDEX> [POSITION]...")]
 #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
 pub struct Remove {
     /// The index file
