@@ -112,3 +112,22 @@ impl IndexFile {
         Ok((segment, [from.unchecked, structure.unchecked].concat(), is_whole))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{EachItem, IndexWriter, Method, Vectors};
+
+    #[test]
+    fn structures_of_another_layout_are_built_again() {
+        let rows = Vec::from_iter((0..200).map(|at| [f64::from(at * 37 % 101), f64::from(at)]));
+        let mut index = Builder::new().method(Method::box_tree()).build(Vectors::euclidean(&rows).unwrap()).unwrap();
+        index.remove([7]).unwrap();
+        let mut file = IndexFile::from_bytes(&IndexWriter::in_memory().finish(&index, None).unwrap().unwrap()).unwrap();
+        let saved = &mut Arc::get_mut(&mut file.contents).unwrap().segments[0];
+        (saved.layout, saved.structure) = (LAYOUT + 1, vec![255]);
+        let loaded: Index<Vectors> = Builder::new().load(&file).unwrap();
+        assert_eq!(loaded.stats().structures[0].name, index.stats().structures[0].name);
+        assert_eq!(loaded.knn(EachItem::ALL, 3).unwrap().positions, index.knn(EachItem::ALL, 3).unwrap().positions);
+    }
+}
