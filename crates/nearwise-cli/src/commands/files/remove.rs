@@ -78,7 +78,7 @@ fn read_positions(path: &Path) -> Result<Vec<usize>> {
     } else {
         std::fs::File::open(path)?.read_to_string(&mut text)
     }?;
-    let lines = (1..).zip(text.lines().map(str::trim)).filter(|line| !line.1.is_empty());
+    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)).filter(|line| !line.1.is_empty());
     lines
         .map(|(number, line)| {
             line.parse().ok().with_context(|| format!("line {number}: {} is no position", quoted(line)))
