@@ -3,7 +3,7 @@
 mod changes;
 
 use nearwise::any::{self, AnyIndex, AnyNearest, Kind, Object, Queries};
-use nearwise::{Builder, EachItem, Grouping, Invalid, Method, Substitution};
+use nearwise::{Builder, EachItem, Grouping, Method, Substitution};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
