@@ -103,7 +103,7 @@ pub trait Storable: Space {
 /// Who reads a saved structure.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keeper {
-    /// Nobody: it is built again.
+    /// Nobody: it holds a user's functions, and is built again.
     None,
     Scan,
     Classic,

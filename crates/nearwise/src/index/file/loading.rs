@@ -76,6 +76,7 @@ impl Builder<'_> {
                 unchecked.extend(spans);
             } else {
                 file.unchecked(spans).check(&cx)?;
+                Reader::new(&[], &file.container).ensure(fits(&segment) && settings.wish.method.check().is_ok())?;
                 segment = Segment::merge(&[segment], Some(&settings.wish), &cx)?;
             }
             segments.push(segment);
@@ -87,6 +88,15 @@ impl Builder<'_> {
     }
 }
 
+/// Whether its positions suit its rows and its span, as building it again needs.
+fn fits<S: Space>(segment: &Segment<S>) -> bool {
+    let Positions { starts, positions } = &segment.positions;
+    segment.positions.rows() == segment.space.rows()
+        && starts.is_sorted()
+        && starts.last().is_none_or(|&end| end as usize == positions.len())
+        && positions.iter().all(|position| segment.span.contains(position))
+}
+
 impl IndexFile {
     /// With where its arrays lie, and whether it has its structure.
     fn segment<S: Storable>(
@@ -94,7 +104,12 @@ impl IndexFile {
         saved: &SavedSegment,
         given: Option<&S>,
     ) -> Result<(Segment<S>, Vec<Range<usize>>, bool)> {
+        if saved.layout > LAYOUT {
+            let name = self.container.name();
+            return Err(Error::Input(format!("{name} holds structures that need a newer release of nearwise")));
+        }
         let mut from = Reader::new(&saved.items, &self.container);
+        from.ensure(saved.layout > 0 && (saved.keeper != Keeper::None || given.is_some()))?;
         let space = S::read_items(&mut from, given)?;
         let (positions, span): (Positions, Range<u32>) = from.get()?;
         let removed: Array<u32> = from.checked()?;
@@ -119,13 +134,13 @@ mod tests {
     use crate::{EachItem, IndexWriter, Method, Vectors};
 
     #[test]
-    fn structures_of_another_layout_are_built_again() {
+    fn structures_of_an_older_layout_are_built_again() {
         let rows = Vec::from_iter((0..200).map(|at| [f64::from(at * 37 % 101), f64::from(at)]));
         let mut index = Builder::new().method(Method::box_tree()).build(Vectors::euclidean(&rows).unwrap()).unwrap();
         index.remove([7]).unwrap();
         let mut file = IndexFile::from_bytes(&IndexWriter::in_memory().finish(&index, None).unwrap().unwrap()).unwrap();
         let saved = &mut Arc::get_mut(&mut file.contents).unwrap().segments[0];
-        (saved.layout, saved.structure) = (LAYOUT + 1, vec![255]);
+        (saved.layout, saved.structure) = (LAYOUT - 1, vec![255]);
         let loaded: Index<Vectors> = Builder::new().load(&file).unwrap();
         assert_eq!(loaded.stats().structures[0].name, index.stats().structures[0].name);
         assert_eq!(loaded.knn(EachItem::ALL, 3).unwrap().positions, index.knn(EachItem::ALL, 3).unwrap().positions);

@@ -17,9 +17,9 @@ use crate::spaces::fragments::Peptides;
 use crate::spaces::text::Labels;
 use crate::store::{Array, Container, FORMAT, MAGIC, Reader, Stored, Writer, decode, stored};
 
-/// The layout of the structures that this release writes. Those of another are built again from the items, so raise
-/// it with any change to what a structure stores, or to what that means.
-const LAYOUT: u32 = 1;
+/// The layout of the structures that this release writes. Those of an older one are built again from the items, so raise
+/// it with any change to what a structure stores, or to what that means. Unit tests need an older one.
+const LAYOUT: u32 = 1 + cfg!(test) as u32;
 
 /// An open index file. Opening maps it, and reads only its header and its table.
 #[derive(Clone)]
