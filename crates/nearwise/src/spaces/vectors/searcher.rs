@@ -141,8 +141,9 @@ impl Searcher<Vectors> for VectorSearcher {
             && self.sketch_gains(space, queries)
         {
             let (rows, width) = (space.items.matrix.len(), self.embedding.width);
-            sketch.charge(float_scan::work(rows, width, queries) / 5 * 4);
-            if sketch.is_due(ByteSketch::price(rows, width), 0.0) {
+            // A real scan also waits for memory and measures its survivors, and who asks once is likely to ask again.
+            sketch.charge(float_scan::work(rows, width, queries) / 5 * 8);
+            if sketch.is_due(ByteSketch::price(rows, width), 1.0) {
                 self.prepare(space, None, cx)?;
             }
         }
