@@ -155,6 +155,7 @@ fn measure(level: Level, formula: &Formula, lists: &Lists, items: &Rows, positio
     dispatch!(level, simd => {
         for &row in lists.rows {
             prefetch(simd, bytes, row as usize * size);
+            prefetch(simd, bytes, (row as usize + 1) * size - 1);
             prefetch(simd, positions.entries(), row as usize);
         }
         formula.distances(simd, lists, items, out);

@@ -116,7 +116,7 @@ impl BoxTree {
         // Boxes are opened up to `open`, which `eps` keeps below the bound.
         let (mut open, shrink) = (bound, shape.norm.measure(1.0 / (1.0 + out.eps())) as f32);
         let shrunk = |bound: u32| bound.min(loosened((f32::from_bits(bound) * shrink).to_bits()));
-        let (mut nodes, mut leaves, mut crowded) = (1, 0, k);
+        let (mut nodes, mut leaves, mut crowded, is_masked) = (1, 0, k, out.is_masked());
         let (mut depth, mut node, mut waiting) = (0, 0, [none; LEVELS]);
         let mut keys = self.children(simd, shape, point, 0, 0);
         list.len = 0;
@@ -144,7 +144,7 @@ impl BoxTree {
                 if near == 0 {
                     continue;
                 }
-                if out.is_masked() {
+                if is_masked {
                     near = out.unmasked(first, near);
                     measures = mask32x16::from_bitmask(simd, near).select(measures, none);
                 }
