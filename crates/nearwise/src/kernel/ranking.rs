@@ -27,18 +27,26 @@ impl<S: Simd> Least<S> {
 
     #[inline(always)]
     pub fn merge(&mut self, measures: u32x16<S>) {
-        self.0 = self.0.min(Self::of(measures).0.reverse());
+        self.join(Self::of(measures));
+    }
+
+    #[inline(always)]
+    fn join(&mut self, other: Self) {
+        self.0 = self.0.min(other.0.reverse());
         layers!(self.0; 8 4 2 1);
     }
 
-    /// Takes in the lanes named by `chosen`. It may take the others too.
+    /// Takes in the lanes named by `chosen`, of two vectors. It may take the others too.
     #[inline(always)]
-    pub fn take(&mut self, measures: u32x16<S>, chosen: u64) {
-        if chosen.count_ones() > 3 {
-            return self.merge(measures);
+    pub fn take(&mut self, measures: [u32x16<S>; 2], chosen: u64) {
+        if chosen.count_ones() > 8 {
+            let mut both = Self::of(measures[0]);
+            both.merge(measures[1]);
+            return self.join(both);
         }
+        let measures = [measures[0].to_array(), measures[1].to_array()];
         for lane in SetBits(chosen) {
-            self.0 = self.0.min(self.0.shift_elements_right::<1>(0).max(measures[lane % 16]));
+            self.0 = self.0.min(self.0.shift_elements_right::<1>(0).max(measures.as_flattened()[lane % 32]));
         }
     }
 

@@ -14,35 +14,36 @@ use super::prefetch;
 #[repr(C, align(64))]
 pub struct Line(pub [u64; 8]);
 
-/// Numbers of columns, with a bound on them all. Checking each as it is loaded would halve the speed.
+/// Columns of `LINES` lines, by their offsets in bytes, with a bound on them all. Checking each as it is loaded would
+/// halve the speed.
 #[derive(Default)]
-pub struct ColumnList {
-    numbers: Vec<u16>,
+pub struct ColumnList<const LINES: usize> {
+    offsets: Vec<u32>,
     bound: usize,
 }
 
 /// Part of a [`ColumnList`].
 #[derive(Clone, Copy)]
-pub struct Chosen<'a> {
-    numbers: &'a [u16],
+pub struct Chosen<'a, const LINES: usize> {
+    offsets: &'a [u32],
     bound: usize,
 }
 
-impl ColumnList {
+impl<const LINES: usize> ColumnList<LINES> {
     /// Appends the columns that `list` gives, lowest first, and says where they stand.
     pub fn append(&mut self, list: impl FnOnce(&mut dyn FnMut(u16))) -> Range<usize> {
-        let start = self.numbers.len();
+        let start = self.offsets.len();
         list(&mut |column| {
             self.bound = self.bound.max(usize::from(column) + 1);
-            self.numbers.push(column);
+            self.offsets.push(u32::from(column) * size_of::<[Line; LINES]>() as u32);
         });
-        self.numbers[start..].sort_unstable();
-        start..self.numbers.len()
+        self.offsets[start..].sort_unstable();
+        start..self.offsets.len()
     }
 
     #[inline(always)]
-    pub fn get(&self, range: Range<usize>) -> Chosen<'_> {
-        Chosen { numbers: &self.numbers[range], bound: self.bound }
+    pub fn get(&self, range: Range<usize>) -> Chosen<'_, LINES> {
+        Chosen { offsets: &self.offsets[range], bound: self.bound }
     }
 }
 
@@ -66,7 +67,7 @@ impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
     pub fn passing<S: Simd, const DIGITS: usize>(
         self,
         simd: S,
-        Chosen { numbers: chosen, bound }: Chosen,
+        Chosen { offsets: chosen, bound }: Chosen<LINES>,
         least: usize,
         most: usize,
     ) -> Option<Digit<S, WIDE>> {
@@ -136,9 +137,9 @@ impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
     }
 
     #[inline(always)]
-    fn load<S: Simd>(self, simd: S, column: u16) -> Digit<S, WIDE> {
-        // SAFETY: all columns come from the `Chosen` whose bound `passing` has checked.
-        let column = unsafe { self.columns.get_unchecked(usize::from(column)) };
+    fn load<S: Simd>(self, simd: S, offset: u32) -> Digit<S, WIDE> {
+        // SAFETY: every offset is that of a whole column, from the `Chosen` whose bound `passing` has checked.
+        let column = unsafe { &*self.columns.as_ptr().byte_add(offset as usize) };
         let mut lines = [u64x8::splat(simd, 0); WIDE];
         for at in 0..WIDE {
             lines[at] = u64x8::load_array_ref(simd, &column[(self.line + at) % LINES].0);
@@ -147,15 +148,11 @@ impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
     }
 
     #[inline(always)]
-    fn prefetch<S: Simd>(self, simd: S, chosen: &[u16]) {
+    fn prefetch<S: Simd>(self, simd: S, chosen: &[u32]) {
         if self.streaming {
-            for &column in chosen {
+            for &offset in chosen {
                 for at in self.line..self.line + WIDE {
-                    prefetch(
-                        simd,
-                        self.columns.as_flattened(),
-                        (self.columns.len() + usize::from(column)) * LINES + at,
-                    );
+                    prefetch(simd, self.columns.as_bytes(), size_of_val(self.columns) + offset as usize + 64 * at);
                 }
             }
         }
@@ -163,14 +160,14 @@ impl<const LINES: usize, const WIDE: usize> Strip<'_, LINES, WIDE> {
 
     /// Adds four columns to the two lowest digits, and returns the carry.
     #[inline(always)]
-    fn add_four<S: Simd>(self, simd: S, digits: &mut [Digit<S, WIDE>], chosen: &[u16]) -> Digit<S, WIDE> {
+    fn add_four<S: Simd>(self, simd: S, digits: &mut [Digit<S, WIDE>], chosen: &[u32]) -> Digit<S, WIDE> {
         let low = add(simd, &mut digits[0], self.load(simd, chosen[0]), self.load(simd, chosen[1]));
         let high = add(simd, &mut digits[0], self.load(simd, chosen[2]), self.load(simd, chosen[3]));
         add(simd, &mut digits[1], low, high)
     }
 
     #[inline(always)]
-    fn add_eight<S: Simd>(self, simd: S, digits: &mut [Digit<S, WIDE>], chosen: &[u16]) -> Digit<S, WIDE> {
+    fn add_eight<S: Simd>(self, simd: S, digits: &mut [Digit<S, WIDE>], chosen: &[u32]) -> Digit<S, WIDE> {
         let (low, high) = (self.add_four(simd, digits, &chosen[..4]), self.add_four(simd, digits, &chosen[4..]));
         add(simd, &mut digits[2], low, high)
     }

@@ -49,9 +49,9 @@ pub fn slicing_work(rows: usize, columns: usize) -> u64 {
 }
 
 /// What a query asks of some rows: to lack a number in `lacking` of its columns.
-pub struct Demand<'a> {
+pub struct Demand<'a, const LINES: usize> {
     /// Rare ones first end the counting soonest. A column may be listed twice, and then counts twice.
-    pub columns: Chosen<'a>,
+    pub columns: Chosen<'a, LINES>,
     pub lacking: RangeInclusive<usize>,
     /// Whether the next page will be read soon, and is not in cache.
     pub streaming: bool,
@@ -89,7 +89,7 @@ impl<const LINES: usize> BitSlices<LINES> {
     }
 
     /// Finds those of `rows` that meet the demand.
-    pub fn select(&self, level: Level, demand: &Demand, rows: Range<Row>, out: &mut Survivors) {
+    pub fn select(&self, level: Level, demand: &Demand<LINES>, rows: Range<Row>, out: &mut Survivors) {
         let words = &mut out.words;
         let found = match *demand.lacking.end() {
             ..4 => dispatch!(level, simd => self.count::<_, 2>(simd, demand, &rows, words)),
@@ -110,7 +110,7 @@ impl<const LINES: usize> BitSlices<LINES> {
     fn count<S: Simd, const DIGITS: usize>(
         &self,
         simd: S,
-        demand: &Demand,
+        demand: &Demand<LINES>,
         rows: &Range<Row>,
         words: &mut Vec<(u64, Row)>,
     ) -> usize {
@@ -126,7 +126,7 @@ impl<const LINES: usize> BitSlices<LINES> {
     fn count_by<S: Simd, const DIGITS: usize, const WIDE: usize>(
         &self,
         simd: S,
-        demand: &Demand,
+        demand: &Demand<LINES>,
         rows: &Range<Row>,
         words: &mut Vec<(u64, Row)>,
     ) -> usize {

@@ -118,7 +118,7 @@ pub struct Sweep<'a, M> {
     seekers: &'a [Seeker<'a, M>],
     columns: Option<&'a Columns>,
     /// The columns of all queries, and where those of each stand.
-    chosen: ColumnList,
+    chosen: ColumnList<2>,
     own: Vec<Range<usize>>,
     survivors: Survivors,
     /// Survivors wait here while their rows are loaded, with each one's seeker and where they end.
@@ -184,7 +184,9 @@ impl<'a, M: Members> Sweep<'a, M> {
             (Some(_), None) => return Ok(()),
             (Some(Columns { slices, .. }), Some(most @ ..=MAX_LACKING)) if needed > 0 => {
                 let columns = self.chosen.get(self.own[at].clone());
-                let demand = Demand { columns, lacking: 0..=most, streaming: self.seekers.len() < STREAMING };
+                // Among many queries, a few are enough to bring the next run into the cache.
+                let streaming = self.seekers.len() < STREAMING || at.is_multiple_of(STREAMING);
+                let demand = Demand { columns, lacking: 0..=most, streaming };
                 slices.select(self.cx.level, &demand, rows, &mut self.survivors);
                 if !self.survivors.rows.is_empty() {
                     self.defer(at, all);

@@ -52,7 +52,7 @@ impl Features {
     }
 
     /// Appends a column for each symbol of a query no longer than [`LANE_LENGTH`].
-    pub fn append_columns(&self, query: &[u8], out: &mut ColumnList) -> Range<usize> {
+    pub fn append_columns(&self, query: &[u8], out: &mut ColumnList<8>) -> Range<usize> {
         out.append(|push| each_feature(query, &mut [0; 256], |feature| push(self.columns[feature].into())))
     }
 }

@@ -45,7 +45,7 @@ pub struct Sweep<'a, 'v> {
     lengths: &'a Lengths,
     features: Option<&'a Features>,
     verifier: &'a mut Verifier<'v>,
-    columns: ColumnList,
+    columns: ColumnList<8>,
     survivors: Survivors,
 }
 

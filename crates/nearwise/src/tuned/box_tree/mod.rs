@@ -23,7 +23,7 @@ mod search;
 mod stored;
 mod wave;
 
-use fearless_simd::{Level, prelude::*, u32x16};
+use fearless_simd::{Level, f32x16, prelude::*, u32x16};
 
 use super::arrangement::{Arrangement, NO_SIDES};
 use super::points::Source;
@@ -138,6 +138,18 @@ impl BoxTree {
     fn children<S: Simd>(&self, simd: S, shape: Shape, point: &[f32], depth: usize, node: usize) -> u32x16<S> {
         let measures = shape.norm.to_boxes(simd, point, self.node(shape, depth, node));
         (measures.bitcast::<u32x16<S>>() & !15) | u32x16::load_array(simd, LANES)
+    }
+
+    /// The measures to a leaf's points. Its blocks share one loop, where their sums do not wait for each other.
+    #[inline(always)]
+    fn leaf<S: Simd>(&self, simd: S, shape: Shape, point: &[f32], leaf: usize) -> [u32x16<S>; LEAF_BLOCKS] {
+        let (Shape { norm, width }, mut sums) = (shape, [f32x16::splat(simd, 0.0); LEAF_BLOCKS]);
+        let (low, high) = self.blocks[leaf * LEAF_BLOCKS * width..][..LEAF_BLOCKS * width].split_at(width);
+        for at in 0..width.min(point.len()).min(high.len()) {
+            sums[0] = norm.add(sums[0], low[at].load(simd) - point[at]);
+            sums[1] = norm.add(sums[1], high[at].load(simd) - point[at]);
+        }
+        [sums[0].bitcast(), sums[1].bitcast()]
     }
 
     #[inline(always)]

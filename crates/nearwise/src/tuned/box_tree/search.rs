@@ -3,6 +3,8 @@
 //! A k-NN query first lists the k nearest points and their near ties, without measuring any row. Once those rows are
 //! offered, the collector's reach proves whether the list was complete. If not, a range query at that reach is.
 
+use std::cell::Cell;
+
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use super::wave::{WAVE, Wave};
@@ -21,16 +23,42 @@ const LONG: u64 = 1 << 9;
 /// Beyond this width, the first leaf says too little about a query's reach for a wave to pay.
 const WAVE_WIDTH: usize = 4;
 
+/// For a smaller k, the rows of many queries are measured together, so that their misses of the cache overlap.
+const SHORT: usize = 64;
+
+thread_local! {
+    /// Its allocations would be a tenth of a lone query.
+    static LIST: Cell<Shortlist> = Cell::default();
+}
+
 impl BoxTree {
     pub fn search(&self, judge: &dyn Judge, out: &mut [Collector], cx: &Context) -> Result<()> {
-        let (list, first) = (&mut Shortlist::default(), &out[0]);
+        let (mut list, first) = (LIST.take(), &out[0]);
         let k = first.rows_wanted();
-        if self.shape.width > WAVE_WIDTH || out.len() < 8 || k > Some(15) || first.is_masked() || first.is_counting() {
-            return out
-                .iter_mut()
-                .enumerate()
-                .try_for_each(|(slot, out)| self.search_one(judge, slot, k, out, list, cx));
+        let in_waves = self.shape.width <= WAVE_WIDTH && k <= Some(15) && !first.is_masked() && !first.is_counting();
+        if out.len() >= 8 && (in_waves || k.is_some_and(|k| k < SHORT)) {
+            self.search_together(judge, k, in_waves, out, &mut list, cx)?;
+        } else {
+            for (slot, out) in out.iter_mut().enumerate() {
+                self.search_one(judge, slot, k, out, &mut list, cx)?;
+            }
         }
+        if list.padded_rows().len() <= 1 << 12 {
+            LIST.set(list);
+        }
+        Ok(())
+    }
+
+    /// Lists the rows of many queries before it measures any.
+    fn search_together(
+        &self,
+        judge: &dyn Judge,
+        k: Option<usize>,
+        in_waves: bool,
+        out: &mut [Collector],
+        list: &mut Shortlist,
+        cx: &Context,
+    ) -> Result<()> {
         let (Shape { norm, width }, wave) = (self.shape, &mut Wave::new());
         let (mut radii, mut blurs) = ([0.0; WAVE], [0.0; WAVE]);
         for (first, out) in (0..).step_by(WAVE).zip(out.chunks_mut(WAVE)) {
@@ -39,19 +67,35 @@ impl BoxTree {
                 wave.bounds[query] = norm.ceiling(radii[query], width).max(0.0).to_bits();
                 wave.slacks[query] = slack(norm, blurs[query]);
             }
-            wave.firsts.iter_mut().zip(&*out).for_each(|(first, out)| *first = out.first_row());
-            let points = &judge.points().values[first * width..][..out.len() * width];
-            specialised!(cx.level, self.shape, |simd, shape| self.list_wave(simd, shape, points, k, wave));
+            if let (Some(k), false) = (k, in_waves) {
+                wave.rows.clear();
+                for (query, out) in out.iter_mut().enumerate() {
+                    let (point, most) = (judge.points().get(first + query), f32::from_bits(wave.bounds[query]));
+                    wave.bounds[query] = self.nearest(point, (k, wave.slacks[query]), most, out, list, cx)?.to_bits();
+                    if list.len > 2 * SHORT {
+                        offer(judge, first + query, list, out, cx)?;
+                    } else {
+                        list.append_to(&mut wave.rows);
+                    }
+                    wave.ends[query] = wave.rows.len();
+                }
+            } else {
+                wave.firsts.iter_mut().zip(&*out).for_each(|(first, out)| *first = out.first_row());
+                let points = &judge.points().values[first * width..][..out.len() * width];
+                specialised!(cx.level, self.shape, |simd, shape| self.list_wave(simd, shape, points, k, wave));
+            }
             judge.offer_lists(first, &wave.rows, &wave.ends, out);
             if k.is_some() {
                 judge.radii(first, out, &mut radii, &mut blurs);
             }
             for (query, out) in out.iter_mut().enumerate() {
-                let Some(cost) = wave.cost(query) else {
-                    self.search_one(judge, first + query, k, out, list, cx)?;
-                    continue;
-                };
-                (out.cost.nodes, out.cost.bins) = (cost.nodes, cost.bins);
+                if in_waves {
+                    let Some(cost) = wave.cost(query) else {
+                        self.search_one(judge, first + query, k, out, list, cx)?;
+                        continue;
+                    };
+                    (out.cost.nodes, out.cost.bins) = (cost.nodes, cost.bins);
+                }
                 if norm.ceiling(radii[query], width) > f32::from_bits(wave.bounds[query]) {
                     out.restart();
                     self.search_one(judge, first + query, None, out, list, cx)?;
@@ -75,10 +119,7 @@ impl BoxTree {
         let ceiling = |out: &Collector| norm.ceiling(judge.radius(slot, out.reach()), width);
         let mut most = ceiling(out);
         if let Some(k) = k.filter(|_| most >= 0.0) {
-            let slack = slack(norm, judge.blur(slot));
-            let listed = specialised!(cx.level, self.shape, |simd, shape| {
-                self.list_nearest(simd, shape, point, (k, slack), most, out, list)
-            });
+            let listed = self.nearest(point, (k, slack(norm, judge.blur(slot))), most, out, list, cx)?;
             offer(judge, slot, list, out, cx)?;
             most = -1.0;
             if ceiling(out) > listed {
@@ -95,6 +136,22 @@ impl BoxTree {
             offer(judge, slot, list, out, cx)?;
         }
         if out.cost.bins > LONG { cx.poll() } else { Ok(()) }
+    }
+
+    /// See [`Self::list_nearest`].
+    fn nearest(
+        &self,
+        point: &[f32],
+        wanted: (usize, f32),
+        most: f32,
+        out: &mut Collector,
+        list: &mut Shortlist,
+        cx: &Context,
+    ) -> Result<f32> {
+        let listed = specialised!(cx.level, self.shape, |simd, shape| {
+            self.list_nearest(simd, shape, point, wanted, most, out, list)
+        });
+        if out.cost.bins > LONG { cx.poll().map(|()| listed) } else { Ok(listed) }
     }
 
     /// Lists, nearest first, every point up to the measure returned: a little more than the k-th least, or `most`.
@@ -117,45 +174,48 @@ impl BoxTree {
         let (mut open, shrink) = (bound, shape.norm.measure(1.0 / (1.0 + out.eps())) as f32);
         let shrunk = |bound: u32| bound.min(loosened((f32::from_bits(bound) * shrink).to_bits()));
         let (mut nodes, mut leaves, mut crowded, is_masked) = (1, 0, k, out.is_masked());
-        let (mut depth, mut node, mut waiting) = (0, 0, [none; LEVELS]);
+        let (mut depth, mut node, mut waiting) = (0, 0, [(none, 0); LEVELS]);
         let mut keys = self.children(simd, shape, point, 0, 0);
+        // Found a step ahead, so that it is ready after a missed branch.
+        let mut nearest = keys.reduce_min();
         list.len = 0;
         'search: loop {
-            while !keys.simd_le(open | 15).any_true() {
+            while nearest > open | 15 {
                 if depth == 0 {
                     break 'search;
                 }
                 (depth, node) = (depth - 1, node / 16);
-                keys = waiting[depth % LEVELS];
+                (keys, nearest) = waiting[depth % LEVELS];
             }
-            let nearest = keys.reduce_min();
             keys = keys.simd_eq(nearest).select(none, keys);
             let child = 16 * node + nearest as usize % 16;
+            nearest = keys.reduce_min();
             if depth + 1 < self.levels.len() {
-                waiting[depth % LEVELS] = keys;
+                waiting[depth % LEVELS] = (keys, nearest);
                 (depth, node, nodes) = (depth + 1, child, nodes + 1);
                 keys = self.children(simd, shape, point, depth, node);
+                nearest = keys.reduce_min();
                 continue;
             }
             leaves += 1;
-            for block in child * LEAF_BLOCKS..(child + 1) * LEAF_BLOCKS {
-                let (first, mut measures) = (16 * block as Row, self.block(simd, shape, point, block));
-                let mut near = measures.simd_le(bound).to_bitmask();
-                if near == 0 {
-                    continue;
-                }
-                if is_masked {
-                    near = out.unmasked(first, near);
-                    measures = mask32x16::from_bitmask(simd, near).select(measures, none);
-                }
-                if k == 1 && near != 0 {
-                    bound = bound.min(loosened(measures.reduce_min()));
-                } else if k <= 16 {
-                    least.take(measures, near);
-                    bound = bound.min(loosened(least.get(k - 1)));
-                }
-                list.push(first, measures, measures.simd_le(bound));
+            let (first, mut measures) = ((child * LEAF) as Row, self.leaf(simd, shape, point, child));
+            let mut near = measures[0].simd_le(bound).to_bitmask() | measures[1].simd_le(bound).to_bitmask() << 16;
+            if near == 0 {
+                continue;
             }
+            if is_masked {
+                near = out.unmasked(first, near);
+                measures[0] = mask32x16::from_bitmask(simd, near & 0xffff).select(measures[0], none);
+                measures[1] = mask32x16::from_bitmask(simd, near >> 16).select(measures[1], none);
+            }
+            if k == 1 && near != 0 {
+                bound = bound.min(loosened(measures[0].min(measures[1]).reduce_min()));
+            } else if k <= 16 {
+                least.take(measures, near);
+                bound = bound.min(loosened(least.get(k - 1)));
+            }
+            list.push(first, measures[0], measures[0].simd_le(bound));
+            list.push(first + 16, measures[1], measures[1].simd_le(bound));
             if k > 16 && list.len >= crowded {
                 bound = bound.min(loosened(list.near_kth(simd, k)));
                 list.retain(simd, bound);

@@ -187,7 +187,7 @@ impl<'a, 'c> Search<'a, 'c> {
         let (mut visits, mut nearest) = (Vec::new(), Vec::<(f32, usize)>::new());
         for (at, seeker) in self.seekers.iter_mut().enumerate() {
             let Some(k) = self.out[seeker.slot].limit() else { continue };
-            let (wanted, mut bound) = ((k / 32).clamp(SEEDS.0, SEEDS.1), f32::INFINITY);
+            let (wanted, mut bound) = ((k / 8).clamp(SEEDS.0, SEEDS.1), f32::INFINITY);
             nearest.clear();
             dispatch!(self.cx.level, simd => for (group, centres) in self.sketch.centres.chunks(GUIDE).enumerate() {
                 let measures = Norm::Two.to_points(simd, self.guides.get(at), centres);
