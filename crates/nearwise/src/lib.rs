@@ -44,6 +44,8 @@ mod error;
 mod conformance;
 
 pub use error::{Cause, Error, Fault, Flaw, Invalid, Result};
+#[cfg(feature = "paged")]
+pub use index::paged;
 pub use index::{
     Attachment, Blocks, Builder, EachItem, Found, Hit, Index, IndexFile, IndexWriter, Info, IntoItems, IntoQueries,
     Nearest, Request, Stats, Symmetric, Threshold,

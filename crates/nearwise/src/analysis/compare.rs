@@ -6,7 +6,7 @@ use super::advice::Adviser;
 use super::lab::{Lab, mean_evaluations};
 use super::statistics::{fitted_exponent, median};
 use super::study::{Question, Study};
-use super::subject::{Asking, Subject};
+use super::subject::{Asking, Entrant, Subject};
 use super::survey::Survey;
 use crate::error::{Error, Result, require};
 use crate::index::Found;
@@ -21,13 +21,17 @@ const PAIRS: usize = 1 << 16;
 /// Unless it is named, AESA runs on no more items: its build is quadratic.
 const AESA_ITEMS: usize = 3000;
 const MOST_ENTRIES: usize = 10_000;
+/// The option that puts a tree on disk, and the value with which those trees also run by default.
+const PAGE_SIZE: &str = "page_size";
+const USUAL_PAGE_SIZE: usize = 4096;
 
 /// Who runs in a [comparison](Study::compare). The scan always does.
 #[derive(Clone, Debug, Default)]
 pub struct Lineup {
     /// By default, all that suit the data; with sweeps, those of them that take a swept option.
     pub methods: Vec<Method>,
-    /// Options, and the values to try. A method runs with every combination of those that it takes.
+    /// Options, and the values to try. A method runs with every combination of those that it takes. `page_size` puts
+    /// the M-tree and the dynamic SAT in a temporary file.
     pub sweeps: Vec<(String, Vec<String>)>,
     /// The sizes of the random samples to run on. By default, and at most, all items but those held out as queries.
     pub sizes: Vec<usize>,
@@ -63,10 +67,25 @@ pub struct Standing {
     pub exponent: Option<f64>,
     /// The exponent that the method's cost model gives, at the largest size.
     pub model_exponent: Option<f64>,
+    /// Only of a paged index.
+    pub pages: Option<PageUse>,
+}
+
+/// How a paged index used its pages.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PageUse {
+    /// The mean number that a query read.
+    pub reads: f64,
+    /// The same for each evaluation. It is less, the better the items that are read together lie together.
+    pub reads_per_evaluation: f64,
+    /// The share of their bytes that is used.
+    pub fill: f64,
 }
 
 struct Entry {
     method: Method,
+    page_size: Option<usize>,
     options: Vec<String>,
     is_named: bool,
     standings: Vec<Standing>,
@@ -114,7 +133,8 @@ pub fn run(subject: &dyn Subject, study: &Study, lineup: &Lineup) -> Result<Vec<
 impl Lineup {
     /// The scan first.
     fn entries(&self, question: Question, largest: usize) -> Result<Vec<Entry>> {
-        let entry = |method, options, is_named| Entry { method, options, is_named, standings: Vec::new() };
+        let entry =
+            |method, options, is_named| Entry { method, page_size: None, options, is_named, standings: Vec::new() };
         let is_named = !self.methods.is_empty();
         let all =
             || Method::names().flat_map(str::parse).filter(|m: &Method| m.kind != Kind::Aesa || largest <= AESA_ITEMS);
@@ -136,15 +156,16 @@ impl Lineup {
             require!(!values.is_empty(), "the sweep of {name} has no values");
             let (mut swept, mut is_taken) = (Vec::new(), false);
             for old in entries {
-                old.method.clone().option(name, &values[0])?;
-                if !old.method.takes(name) {
+                if name != PAGE_SIZE {
+                    old.method.clone().option(name, &values[0])?;
+                }
+                if !old.takes(name) {
                     swept.push(old);
                     continue;
                 }
                 is_taken = true;
                 for value in values {
-                    let method = old.method.clone().option(name, value)?;
-                    swept.push(entry(method, [&old.options[..], &[format!("{name}={value}")]].concat(), is_named));
+                    swept.push(old.with(name, value)?);
                 }
             }
             require!(is_taken, "{name} applies to none of the methods");
@@ -152,6 +173,12 @@ impl Lineup {
         }
         entries.retain(|entry| is_named || self.sweeps.is_empty() || !entry.options.is_empty());
         entries.retain(|entry| is_named || entry.method.tau.is_some() || !entry.method.takes("tau"));
+        if !is_named && self.sweeps.is_empty() {
+            let paged = entries.iter().filter(|entry| entry.takes(PAGE_SIZE));
+            entries.extend(
+                paged.map(|entry| entry.with(PAGE_SIZE, &USUAL_PAGE_SIZE.to_string())).collect::<Result<Vec<_>>>()?,
+            );
+        }
         entries.iter().try_for_each(|entry| entry.method.check())?;
         entries.insert(0, entry(Method::scan(), Vec::new(), true));
         Ok(entries)
@@ -159,14 +186,46 @@ impl Lineup {
 }
 
 impl Entry {
+    fn takes(&self, option: &str) -> bool {
+        let can_be_paged = cfg!(feature = "paged") && matches!(self.method.kind, Kind::MTree | Kind::DynamicSaTree);
+        self.method.takes(option) || (option == PAGE_SIZE && can_be_paged)
+    }
+
+    fn with(&self, name: &str, value: &str) -> Result<Self> {
+        let (mut method, mut page_size) = (self.method.clone(), self.page_size);
+        if name == PAGE_SIZE {
+            page_size =
+                value.parse().ok().filter(|&size: &usize| size.is_power_of_two() && (512..=1 << 20).contains(&size));
+            require!(page_size.is_some(), "page_size must be a power of two from 512 to 1048576, not {value}");
+        } else {
+            method = method.option(name, value)?;
+        }
+        let options = [&self.options[..], &[format!("{name}={value}")]].concat();
+        Ok(Self { method, page_size, options, is_named: self.is_named, standings: Vec::new() })
+    }
+
+    /// The index, and the seconds that it took.
+    fn build<'a>(&self, lab: &'a Lab, slots: &[u32]) -> Result<(Box<dyn Entrant + 'a>, f64)> {
+        #[cfg(feature = "paged")]
+        if let Some(size) = self.page_size {
+            let paging = crate::paged::Paging::new().builder(lab.builder(self.method.clone())).page_size(size);
+            let (rows, began) = (Vec::from_iter(slots.iter().map(|&slot| lab.rows[slot as usize])), Instant::now());
+            return Ok((lab.subject.build_paged(&rows, &paging, lab.cx)?, began.elapsed().as_secs_f64()));
+        }
+        lab.build(slots, self.method.clone())
+    }
+
     /// The first to run on a sample leaves its answer and its time as the `truth`.
     fn race(&mut self, lab: &Lab, slots: &[u32], asking: Asking, truth: &mut Option<(Found, f64)>) -> Result<()> {
-        let (index, build_seconds) = lab.build(slots, self.method.clone())?;
+        let (index, build_seconds) = self.build(lab, slots)?;
         let began = Instant::now();
         let (found, query_seconds, _) =
             lab.time(&*index, asking, |runs, _| runs < RUNS && began.elapsed() < LONG_ENOUGH)?;
         let (right, scan_seconds) = truth.get_or_insert_with(|| (found.clone(), query_seconds));
         let structures = index.stats().structures;
+        let reads = found.costs.iter().map(|cost| cost.pages).sum::<u64>() as f64 / found.query_count() as f64;
+        let reads_per_evaluation = reads / mean_evaluations(&found).max(1.0);
+        let fill = self.page_size.and_then(|_| structures.first()?.fill);
         self.standings.push(Standing {
             method: self.method.name(),
             options: if self.method.kind == Kind::Auto { index.plan().method.into() } else { self.options.join(" ") },
@@ -181,13 +240,14 @@ impl Entry {
             exact: found.iter().eq(right.iter()),
             exponent: None,
             model_exponent: None,
+            pages: fill.map(|fill| PageUse { reads, reads_per_evaluation, fill }),
         });
         Ok(())
     }
 
     fn fit(&mut self, adviser: &Adviser, largest: usize) {
         let exponent = fitted_exponent(self.standings.iter().map(|run| (run.items as f64, run.evaluations)));
-        let model = adviser.exponent(&self.method, largest as f64);
+        let model = adviser.exponent(&self.method, largest as f64).filter(|_| self.page_size.is_none());
         self.standings.iter_mut().for_each(|run| (run.exponent, run.model_exponent) = (exponent, model));
     }
 }

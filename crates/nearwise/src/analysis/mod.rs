@@ -20,6 +20,8 @@ mod compare;
 mod lab;
 mod metered;
 mod neighbours;
+#[cfg(feature = "paged")]
+mod paged;
 mod report;
 mod statistics;
 mod study;
@@ -30,7 +32,7 @@ mod tests;
 mod trials;
 mod verdict;
 
-pub use compare::{Lineup, Standing};
+pub use compare::{Lineup, PageUse, Standing};
 pub use report::{
     Axiom, Concentration, Difficulty, Family, Histogram, Race, Report, Retrieval, Trial, Violation, Workload,
 };

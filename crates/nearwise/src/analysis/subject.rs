@@ -52,6 +52,9 @@ pub trait Subject: Sync {
     fn probes(&self, asking: Asking) -> Arc<dyn Probes>;
     /// An index in which `rows[i]` has position `i`.
     fn build(&self, rows: &[Row], builder: &Builder, cx: &Context) -> Result<Box<dyn Entrant + '_>>;
+    /// The same in pages, in a file of its own.
+    #[cfg(feature = "paged")]
+    fn build_paged(&self, rows: &[Row], paging: &crate::paged::Paging, cx: &Context) -> Result<Box<dyn Entrant + '_>>;
 }
 
 /// Queries, ready to be measured against rows of the data.
@@ -86,7 +89,7 @@ impl<S: Space<Queries: 'static>> Typed<S> {
         Ok(Self { index: index.clone(), given })
     }
 
-    fn batch(&self, asking: Asking) -> S::Queries {
+    pub(super) fn batch(&self, asking: Asking) -> S::Queries {
         match asking {
             Asking::Items(rows) => self.index.space().as_queries(rows),
             Asking::Given(rows) => self.given.as_ref().expect("only given queries have rows").0.pick(rows),
@@ -113,6 +116,11 @@ impl<S: Space<Queries: 'static>> Subject for Typed<S> {
 
     fn build(&self, rows: &[Row], builder: &Builder, cx: &Context) -> Result<Box<dyn Entrant + '_>> {
         Ok(Box::new((builder.build(self.index.space().gather(rows, cx)?)?, self)))
+    }
+
+    #[cfg(feature = "paged")]
+    fn build_paged(&self, rows: &[Row], paging: &crate::paged::Paging, cx: &Context) -> Result<Box<dyn Entrant + '_>> {
+        super::paged::build(self.index.space().gather(rows, cx)?, self, paging)
     }
 }
 

@@ -11,9 +11,13 @@
 
 mod items;
 mod metric;
+#[cfg(feature = "paged")]
+mod paged;
 
 pub use items::{Items, Kind, Object, Queries};
 pub use metric::{Metric, Options};
+#[cfg(feature = "paged")]
+pub use paged::{AnyPaged, AnySnapshot};
 
 use crate::error::{Flaw, Result};
 use crate::index::{Builder, Found, Hit, Index, Nearest, Request, Stats};

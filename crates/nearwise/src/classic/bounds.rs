@@ -74,6 +74,11 @@ impl Known {
     }
 }
 
+/// The mean of an item's gap behind the centre and its gap before the rival, so it holds for quasi-metrics too.
+pub fn plane(centre: Known, rival: Known, lead: f32) -> f32 {
+    ((f64::from(centre.least) - f64::from(rival.most) - f64::from(lead)) / 2.0) as f32
+}
+
 /// The pivots that a query has evaluated, in the order in which items store their distances to them.
 #[derive(Default)]
 pub struct Trail {

@@ -12,6 +12,8 @@ mod hyperplanes;
 mod pivots;
 mod rings;
 mod scan;
+#[cfg(feature = "paged")]
+pub mod shared;
 mod stored;
 #[cfg(test)]
 mod tests;

@@ -67,7 +67,7 @@ impl Gathering {
             if matches!(self.form, Form::Parts(_)) { collectors.iter().map(Collector::count).sum() } else { 0 };
         let (mut positions, mut distances) = (Vec::with_capacity(listed), Vec::with_capacity(listed));
         for (&query, collector) in tile.iter().zip(collectors) {
-            let (query, Cost { evaluations, nodes, bins, approximate }) = (query as usize, collector.cost);
+            let (query, Cost { evaluations, nodes, bins, approximate, .. }) = (query as usize, collector.cost);
             self.offsets[query + 1].store(collector.count(), Relaxed);
             self.costs[query]
                 .iter()
@@ -106,8 +106,13 @@ impl Gathering {
             total
         };
         let offsets: Vec<_> = self.offsets.into_iter().map(running).collect();
-        let cost =
-            |[evaluations, nodes, bins, loose]: [u64; 4]| Cost { evaluations, nodes, bins, approximate: loose > 0 };
+        let cost = |[evaluations, nodes, bins, loose]: [u64; 4]| Cost {
+            evaluations,
+            nodes,
+            bins,
+            pages: 0,
+            approximate: loose > 0,
+        };
         let costs = self.costs.into_iter().map(|own| cost(own.map(AtomicU64::into_inner))).collect();
         let (width, columns) = match self.form {
             Form::Counts => (0, Columns::new(0)),

@@ -9,6 +9,8 @@ mod found;
 mod gathering;
 mod items;
 mod nearest;
+#[cfg(feature = "paged")]
+pub mod paged;
 pub(crate) mod planner;
 mod queries;
 mod request;
@@ -99,7 +101,9 @@ impl<S: Space> Index<S> {
 
     /// Every item, nearest first, found as the iterator advances.
     pub fn nearest(&self, query: impl IntoQueries<S>) -> Result<Nearest<S>> {
-        Nearest::new(self.clone(), self.asked(query, &Request::default())?)
+        let state = self.0.clone();
+        let answer = move |query: &Asked<S>, request: &Request| batch::answer(&state, query, request, false);
+        Nearest::new(Box::new(answer), self.0.issued, self.asked(query, &Request::default())?)
     }
 
     /// Builds now what queries like this request would build on demand.

@@ -217,8 +217,38 @@ impl<'a> Request<'a> {
         Self { watcher: Some(watcher), ..self }
     }
 
+    /// The radii of a batch of so many queries, once the request is found to suit it.
+    #[inline]
+    pub(super) fn radii_of_batch(
+        &self,
+        (count, are_given): (usize, bool),
+        counting: bool,
+        tops: Option<&[f64]>,
+        geometry: &Geometry,
+    ) -> Result<Threshold<'static>> {
+        let radii = self.radii_below(tops, geometry)?;
+        let thresholds = radii.each().map_or(count, <[f64]>::len);
+        require!(thresholds == count, "{thresholds} thresholds were given for {count} queries");
+        require!(!are_given || !self.include_self, "include_self applies only without queries");
+        require!(!counting || self.limit.is_none(), "a limit does not apply to count");
+        require!(self.symmetric.is_none(), "symmetric applies only to pairs and groups");
+        match (&self.query_blocks, are_given) {
+            (None, true) => {
+                require!(self.blocks.is_none(), "the items have blocks, so queries need theirs: give query_block");
+            }
+            (Some(keys), _) => {
+                require!(are_given, "query_block applies only to given queries");
+                require!(keys.len() == count, "{} block keys were given for {count} queries", keys.len());
+            }
+            (None, false) => {}
+        }
+        let eps = self.approximation.eps;
+        require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
+        Ok(radii)
+    }
+
     /// As [`Self::radii`], for queries that may have these top scores.
-    pub(super) fn radii_below(&self, tops: Option<&[f64]>, geometry: &Geometry) -> Result<Threshold<'static>> {
+    fn radii_below(&self, tops: Option<&[f64]>, geometry: &Geometry) -> Result<Threshold<'static>> {
         let (Some(tops), Some(scores), Measure::Score) = (tops, &self.threshold, self.measure) else {
             return self.radii(geometry);
         };

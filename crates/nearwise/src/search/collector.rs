@@ -1,5 +1,7 @@
 //! The one collector. Structures traverse; it decides what a query keeps and how far the query still reaches.
 
+#[cfg(feature = "paged")]
+mod pages;
 mod segments;
 
 use std::ops::Range;
@@ -19,6 +21,8 @@ pub struct Cost {
     pub nodes: u64,
     /// Leaves, table bins and blocks of rows opened.
     pub bins: u64,
+    /// Of a paged index, the different pages read, from its cache or from the disk.
+    pub pages: u64,
     /// Whether `eps` or a spent budget may have lost hits.
     pub approximate: bool,
 }

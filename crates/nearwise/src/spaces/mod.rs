@@ -2,6 +2,8 @@
 
 pub mod custom;
 pub mod fragments;
+#[cfg(feature = "paged")]
+pub mod packing;
 pub mod sets;
 pub mod text;
 pub mod vectors;

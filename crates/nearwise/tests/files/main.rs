@@ -3,6 +3,8 @@
 mod damage;
 mod frozen;
 mod histories;
+#[cfg(feature = "paged")]
+mod paged;
 mod updates;
 
 use std::sync::Arc;

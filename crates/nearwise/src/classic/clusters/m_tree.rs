@@ -3,15 +3,17 @@
 //! Items are inserted one by one into a tree of nested balls, and a full node splits upward, so all leaves stay at
 //! one depth. The grown tree is then laid out like the others, where its distances to parents become rings.
 
+use fastrand::Rng;
+
 use crate::classic::Distances;
 use crate::classic::bounds::Pair;
-use crate::classic::tree::{Cell, Shape, Tree, cut_by_rank};
+use crate::classic::tree::{Cell, Shape, Tree};
 use crate::error::Result;
 use crate::search::Method;
 use crate::store::Row;
 
 /// The pairs of centres that a split tries.
-const PROMOTIONS: usize = 16;
+pub const PROMOTIONS: usize = 16;
 
 /// An item in a leaf, or a ball around a child.
 #[derive(Clone, Copy)]
@@ -21,8 +23,22 @@ pub struct Entry {
     pub child: usize,
 }
 
-/// A promoted entry, and the places of the entries that go below it.
-type Half = (Entry, Vec<usize>);
+impl Entry {
+    fn ball(&self) -> Ball {
+        (self.centre, self.radius)
+    }
+}
+
+/// A centre and a radius.
+pub type Ball = (Row, f32);
+
+/// One side of a split, which names balls by their places in the node.
+pub struct Half {
+    pub centre: usize,
+    pub radius: f32,
+    /// Each with its distance to the centre.
+    pub members: Vec<(usize, f32)>,
+}
 
 pub struct Balls {
     pub nodes: Vec<Vec<Entry>>,
@@ -75,7 +91,7 @@ impl Balls {
     fn insert(&mut self, row: Row, distances: &Distances) -> Result<()> {
         let (mut node, mut path) = (self.root, Vec::new());
         for _ in 0..self.levels {
-            let (at, distance) = choose(&self.nodes[node], row, distances)?;
+            let (at, distance) = choose(&Vec::from_iter(self.nodes[node].iter().map(Entry::ball)), row, distances)?;
             let entry = &mut self.nodes[node][at];
             entry.radius = entry.radius.max(distance);
             path.push((std::mem::replace(&mut node, entry.child), at));
@@ -94,57 +110,82 @@ impl Balls {
         Ok(())
     }
 
-    /// Promotes, of the pairs tried, the one whose larger ball is least.
     fn split(&mut self, node: usize, distances: &Distances) -> Result<[Entry; 2]> {
-        let entries = std::mem::take(&mut self.nodes[node]);
-        let (centres, count) = (Vec::from_iter(entries.iter().map(|entry| entry.centre)), entries.len());
-        let mut order = Vec::from_iter(0..count);
-        distances.random(self.nodes.len()).shuffle(&mut order);
-        let mut best: Option<(f32, [Half; 2])> = None;
-        for pair in order.chunks_exact(2).take(PROMOTIONS) {
-            let lines =
-                [distances.measure(centres[pair[0]], &centres)?, distances.measure(centres[pair[1]], &centres)?];
-            let mut sides = self.divide(pair, &lines).into_iter();
-            let halves = [0, 1].map(|side| {
-                let members = sides.next().unwrap_or_default();
-                let radius = members.iter().map(|&at| lines[side][at].to + entries[at].radius).fold(0.0, f32::max);
-                (Entry { centre: centres[pair[side]], radius, child: [node, self.nodes.len()][side] }, members)
-            });
-            let larger = halves[0].0.radius.max(halves[1].0.radius);
-            best = best.filter(|best| best.0 <= larger).or(Some((larger, halves)));
-            if larger == 0.0 {
-                break;
-            }
-        }
+        let (entries, children) = (std::mem::take(&mut self.nodes[node]), [node, self.nodes.len()]);
+        let balls = Vec::from_iter(entries.iter().map(Entry::ball));
+        let halves =
+            promote(&balls, (&|_| 1, self.least_fill()), PROMOTIONS, distances.random(children[1]), distances)?;
         self.nodes.push(Vec::new());
-        Ok(best.expect("a full node has a pair").1.map(|(half, members)| {
-            self.nodes[half.child] = members.into_iter().map(|at| entries[at]).collect();
-            half
+        Ok([0, 1].map(|side| {
+            let Half { centre, radius, members } = &halves[side];
+            self.nodes[children[side]] = members.iter().map(|member| entries[member.0]).collect();
+            Entry { centre: entries[*centre].centre, radius: *radius, child: children[side] }
         }))
-    }
-
-    /// Sends each entry to the nearer centre, as far as the least fill allows. Ties even the sides out.
-    fn divide(&self, centres: &[usize], [first, second]: &[Vec<Pair>; 2]) -> Vec<Vec<usize>> {
-        let count = first.len();
-        let lead = |at: usize| match centres.iter().position(|&centre| centre == at) {
-            Some(side) => [f32::NEG_INFINITY, f32::INFINITY][side],
-            None => first[at].to - second[at].to,
-        };
-        let nearer = (0..count).filter(|&at| lead(at) < 0.0).count();
-        let no_farther = (0..count).filter(|&at| lead(at) <= 0.0).count();
-        let size = (count / 2).clamp(nearer, no_farther).clamp(self.least_fill(), count - self.least_fill());
-        cut_by_rank((0..count).collect(), lead, 2, size as f64 / count as f64)
     }
 }
 
-/// The nearest ball that covers the row, or else the one that grows least, and the row's distance to its centre.
-fn choose(entries: &[Entry], row: Row, distances: &Distances) -> Result<(usize, f32)> {
-    // No ball is nearer than one of which the row is a duplicate, and a pile of those always goes to the first.
-    let mut pairs = distances.measure(row, &[entries[0].centre])?;
-    if pairs[0].from > 0.0 {
-        pairs.extend(distances.measure(row, &Vec::from_iter(entries[1..].iter().map(|entry| entry.centre)))?);
+/// Splits a node: of so many pairs of centres, it takes the one whose larger ball is least. Each half gets balls of
+/// the `least` weight, as nearly as their weights allow.
+pub fn promote(
+    balls: &[Ball],
+    (weight, least): (&dyn Fn(usize) -> usize, usize),
+    tries: usize,
+    mut random: Rng,
+    distances: &Distances,
+) -> Result<[Half; 2]> {
+    let (centres, mut order) = (Vec::from_iter(balls.iter().map(|ball| ball.0)), Vec::from_iter(0..balls.len()));
+    random.shuffle(&mut order);
+    let mut best: Option<(f32, [Half; 2])> = None;
+    for pair in order.chunks_exact(2).take(tries) {
+        let lines = [distances.measure(centres[pair[0]], &centres)?, distances.measure(centres[pair[1]], &centres)?];
+        let is_second = divide(pair, &lines, weight, least);
+        let halves = [0, 1].map(|side| {
+            let places = (0..balls.len()).filter(|&at| usize::from(is_second[at]) == side);
+            let members = Vec::from_iter(places.map(|at| (at, lines[side][at].to)));
+            let radius = members.iter().map(|&(at, distance)| distance + balls[at].1).fold(0.0, f32::max);
+            Half { centre: pair[side], radius, members }
+        });
+        let larger = halves[0].radius.max(halves[1].radius);
+        best = best.filter(|best| best.0 <= larger).or(Some((larger, halves)));
+        if larger == 0.0 {
+            break;
+        }
     }
-    let key = |&at: &usize| ((pairs[at].from - entries[at].radius).max(0.0).to_bits(), pairs[at].from.to_bits());
+    Ok(best.expect("a full node has a pair").1)
+}
+
+/// Whether each ball goes to the second centre: it goes to the nearer, as far as the least weight allows. Ties even
+/// the sides out.
+fn divide(
+    centres: &[usize],
+    [first, second]: &[Vec<Pair>; 2],
+    weight: &dyn Fn(usize) -> usize,
+    least: usize,
+) -> Vec<bool> {
+    let lead = |at: usize| match centres.iter().position(|&centre| centre == at) {
+        Some(side) => [f32::NEG_INFINITY, f32::INFINITY][side],
+        None => first[at].to - second[at].to,
+    };
+    let mut order = Vec::from_iter((0..first.len()).map(|at| (lead(at), at)));
+    let weigh = |is_in: fn(f32) -> bool| order.iter().filter(|it| is_in(it.0)).map(|it| weight(it.1)).sum::<usize>();
+    let (nearer, no_farther, total) = (weigh(|lead| lead < 0.0), weigh(|lead| lead <= 0.0), weigh(|_| true));
+    let share = (total / 2).clamp(nearer, no_farther).clamp(least, total - least);
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let (mut is_second, mut before) = (vec![false; order.len()], 0);
+    for (_, at) in order {
+        (is_second[at], before) = (before + weight(at) / 2 >= share, before + weight(at));
+    }
+    is_second
+}
+
+/// The nearest ball that covers the row, or else the one that grows least, and the row's distance to its centre.
+pub fn choose(balls: &[Ball], row: Row, distances: &Distances) -> Result<(usize, f32)> {
+    // No ball is nearer than one of which the row is a duplicate, and a pile of those always goes to the first.
+    let mut pairs = distances.measure(row, &[balls[0].0])?;
+    if pairs[0].from > 0.0 {
+        pairs.extend(distances.measure(row, &Vec::from_iter(balls[1..].iter().map(|ball| ball.0)))?);
+    }
+    let key = |&at: &usize| ((pairs[at].from - balls[at].1).max(0.0).to_bits(), pairs[at].from.to_bits());
     let at = (0..pairs.len()).min_by_key(key).unwrap_or_default();
     Ok((at, pairs[at].from))
 }

@@ -11,6 +11,8 @@ use crate::search::Method;
 
 /// Where the neighbours are all far from each other, they would cost the square of their number.
 pub const MOST_NEIGHBOURS: usize = 64;
+/// The neighbours of a node of the dynamic tree, by default.
+pub const ARITY: usize = 16;
 
 pub fn build(distances: &Distances) -> Result<Tree> {
     Shape::with_leaves(1).grow(distances, &|part| {
@@ -28,7 +30,7 @@ pub fn build(distances: &Distances) -> Result<Tree> {
 pub fn build_dynamic(distances: &Distances, method: &Method) -> Result<Tree> {
     Shape::with_leaves(1).grow(distances, &|part| {
         let (node, items) = node_and_items(part)?;
-        meet(part, node, items, method.arity.unwrap_or(16))
+        meet(part, node, items, method.arity.unwrap_or(ARITY))
     })
 }
 
@@ -37,12 +39,17 @@ fn node_and_items(part: &mut Part) -> Result<(usize, Vec<usize>)> {
     Ok((node, part.rest(&[node])))
 }
 
+/// Whether an item at these distances becomes a neighbour of a node that has room for one.
+pub fn is_neighbour(to_node: f32, to_neighbours: impl IntoIterator<Item = f32>) -> bool {
+    to_neighbours.into_iter().all(|to_neighbour| to_node < to_neighbour)
+}
+
 /// A cell for each neighbour, with the items that came after it and found none nearer.
 fn meet(part: &mut Part, node: usize, items: Vec<usize>, arity: usize) -> Result<Vec<Cell>> {
     let mut cells: Vec<Cell> = Vec::new();
     for item in items {
-        let mut neighbours = cells.iter().filter_map(|cell| cell.centre);
-        if cells.len() < arity && neighbours.all(|slot| part.distance(node, item) < part.distance(slot, item)) {
+        let to_neighbours = cells.iter().filter_map(|cell| cell.centre).map(|slot| part.distance(slot, item));
+        if cells.len() < arity && is_neighbour(part.distance(node, item), to_neighbours) {
             cells.push(Cell { centre: Some(part.pivot_at(item)?), ..Cell::default() });
         } else {
             part.join_nearest(item, &mut cells);

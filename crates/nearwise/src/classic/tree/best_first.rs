@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use super::grow::Pivots;
 use super::{Node, Tree};
-use crate::classic::bounds::{Known, Margin, Trail, shortest, widest};
+use crate::classic::bounds::{Known, Margin, Trail, plane, shortest, widest};
 use crate::classic::visit::{Classic, Step, Visit};
 use crate::search::Structure;
 use crate::store::Row;
@@ -123,9 +123,4 @@ impl Search<'_> {
         });
         widest(planes).max(by_rings)
     }
-}
-
-/// The mean of an item's gap behind the centre and its gap before the rival, so it holds for quasi-metrics too.
-fn plane(centre: Known, rival: Known, lead: f32) -> f32 {
-    ((f64::from(centre.least) - f64::from(rival.most) - f64::from(lead)) / 2.0) as f32
 }

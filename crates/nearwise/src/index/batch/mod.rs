@@ -37,10 +37,6 @@ struct Job<'a, S: Space> {
     cx: Context<'a>,
 }
 
-pub fn check_mask<S: Space>(state: &State<S>, mask: &[bool]) -> Result<()> {
-    Request::default().only(mask).check_lengths(state.issued)
-}
-
 /// When `counting`, only the offsets and costs are filled.
 pub fn answer<S: Space>(state: &State<S>, asked: &Asked<S>, request: &Request, counting: bool) -> Result<Found> {
     match attempt(state, asked, request, counting, true) {
@@ -86,24 +82,9 @@ fn attempt<S: Space>(
         None => segments[0].space.top_score(given, query),
     };
     let tops: Option<Vec<_>> = (0..count).map(top).collect();
-    let radii = request.radii_below(tops.as_deref(), &segments[0].space.geometry())?;
-    let thresholds = radii.each().map_or(count, <[f64]>::len);
-    require!(thresholds == count, "{thresholds} thresholds were given for {count} queries");
-    require!(given.is_none() || !request.include_self, "include_self applies only without queries");
-    require!(!counting || request.limit.is_none(), "a limit does not apply to count");
-    require!(request.symmetric.is_none(), "symmetric applies only to pairs and groups");
-    match (&request.query_blocks, given) {
-        (None, Some(_)) => {
-            require!(request.blocks.is_none(), "the items have blocks, so queries need theirs: give query_block");
-        }
-        (Some(keys), _) => {
-            require!(given.is_some(), "query_block applies only to given queries");
-            require!(keys.len() == count, "{} block keys were given for {count} queries", keys.len());
-        }
-        (None, None) => {}
-    }
-    let approximation @ Approximation { eps, budget } = request.approximation;
-    require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
+    let radii =
+        request.radii_of_batch((count, given.is_some()), counting, tops.as_deref(), &segments[0].space.geometry())?;
+    let approximation @ Approximation { budget, .. } = request.approximation;
 
     let (mut findable, mut eligible) = (state.len, Vec::new());
     if budget.is_some() && !segments.iter().all(|segment| segment.searcher.takes_budget()) {

@@ -2,6 +2,8 @@
 
 mod changing;
 mod number;
+#[cfg(feature = "paged")]
+mod packing;
 mod probe;
 mod stored;
 

@@ -2,6 +2,8 @@
 
 mod changing;
 mod keys;
+#[cfg(feature = "paged")]
+mod packing;
 mod peptides;
 mod probe;
 mod profile;

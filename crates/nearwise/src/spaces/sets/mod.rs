@@ -5,6 +5,8 @@ mod codes;
 mod hex;
 mod metric;
 mod multi_index;
+#[cfg(feature = "paged")]
+mod packing;
 mod postings;
 mod searcher;
 mod stored;

@@ -6,6 +6,8 @@ mod fold;
 mod halves;
 mod lengths;
 mod metric;
+#[cfg(feature = "paged")]
+mod packing;
 mod pieces;
 mod searcher;
 mod stored;

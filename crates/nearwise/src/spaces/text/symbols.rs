@@ -175,7 +175,7 @@ impl Batch for Symbols {
 }
 
 /// `high` lags behind `low` for as long as the code points are Latin-1.
-fn append(string: &[char], low: &mut Vec<u8>, high: &mut Vec<u16>) {
+pub(super) fn append(string: &[char], low: &mut Vec<u8>, high: &mut Vec<u16>) {
     if string.iter().any(|&c| c > 'ÿ') {
         catch_up(low, high);
         high.extend(string.iter().map(|&c| (u32::from(c) >> 7) as u16));

@@ -5,6 +5,8 @@ mod embedding;
 mod formula;
 mod matrix;
 mod metric;
+#[cfg(feature = "paged")]
+mod packing;
 mod places;
 mod planner;
 mod probe;

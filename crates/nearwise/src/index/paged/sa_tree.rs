@@ -1,0 +1,250 @@
+//! The dynamic SAT in pages (Navarro and Reyes, 2009).
+//!
+//! The lists of neighbours lie in depth-first order, so a subtree fills consecutive pages, and no list crosses one.
+//! A page that is too full or too empty shares with those beside it. No neighbour takes more than a fixed share of its
+//! list's items, so the height is logarithmic in any order of arrival. A removed item's place goes to a leaf below it,
+//! and the bounds widen by the distance between the two.
+
+use super::editor::Editor;
+use super::layout::{Entry, Header, List, NO_PAGE, NOBODY, Page};
+use super::ruler::Ruler;
+use super::store::damaged;
+use crate::classic::shared::{CAP, Distances, add_witnesses, is_neighbour};
+use crate::error::Result;
+use crate::store::Row;
+
+/// A neighbour takes three quarters of the items below its list, and this many more.
+const SLACK: usize = 8;
+/// So many arrivals at a list repay the witnesses that test a claimed metric.
+const AUDITED: usize = 16;
+
+pub struct SaTree<'a, 't> {
+    pub editor: &'a mut Editor<'t>,
+    pub ruler: &'a Ruler<'a>,
+}
+
+fn count(entry: &Entry) -> usize {
+    entry.below.map_or(0, |below| below.count as usize)
+}
+
+impl SaTree<'_, '_> {
+    /// A batch goes down together, in a random order.
+    pub fn insert(&mut self, mut arrivals: Vec<Entry>) -> Result<()> {
+        fastrand::Rng::with_seed(self.ruler.seed ^ self.editor.header.issued as u64).shuffle(&mut arrivals);
+        arrivals.iter_mut().for_each(|arrival| arrival.to_parent = CAP);
+        let mut waiting = vec![(NOBODY, 1, arrivals)];
+        while let Some((owner, depth, arrivals)) = waiting.pop() {
+            let page = self.page_below(owner)?;
+            let mut list = std::mem::take(self.editor.list(page, owner)?);
+            let (earlier, header, ruler) = (list.len(), &*self.editor.header, self.ruler);
+            let fates =
+                ruler.among(list.iter().chain(&arrivals), |distances| meet(&list, &arrivals, header, distances))?;
+            let mut cells = vec![Vec::new(); earlier];
+            for (arrival, fate) in arrivals.into_iter().zip(fates) {
+                let Some((at, to_parent, lead)) = fate else {
+                    self.editor.places.set(arrival.position, page);
+                    list.push(Entry { home: page, ..arrival });
+                    cells.push(Vec::new());
+                    continue;
+                };
+                let below = list[at].below.get_or_insert_default();
+                below.radius = below.radius.max(ruler.beyond(to_parent, 0.0));
+                (below.count, below.lead) = (below.count + 1, below.lead.max(lead));
+                cells[at].push(Entry { to_parent, ..arrival });
+            }
+            ruler.cx.advance(list.len() - earlier);
+            let filled = list.iter().zip(cells).filter(|cell| !cell.1.is_empty());
+            waiting.extend(filled.map(|(entry, cell)| (entry.position, depth + 1, cell)));
+            *self.editor.list(page, owner)? = list;
+            self.editor.header.height = self.editor.header.height.max(depth);
+            self.balance(page, false)?;
+        }
+        Ok(())
+    }
+
+    pub fn remove(&mut self, position: u32) -> Result<()> {
+        let removed = self.entry(position)?.1.clone();
+        let mut leaf = removed.clone();
+        while let Some(below) = leaf.below {
+            let list = self.editor.list(below.page, leaf.position)?;
+            let apart = self.ruler.to(&removed, &*list)?;
+            leaf = list[(0..list.len()).min_by_key(|&at| apart[at].to_bits()).ok_or_else(damaged)?].clone();
+        }
+        let thinned = self.detach(leaf.position)?;
+        if leaf.position == position {
+            return self.balance(thinned, true);
+        }
+        let heir = leaf.position;
+        self.replace(&removed, leaf)?;
+        self.balance(thinned, true)?;
+        self.balance(self.editor.places.get(heir)?, true)
+    }
+
+    /// The owner of an item's list, and its entry there.
+    fn entry(&mut self, position: u32) -> Result<(u32, &mut Entry)> {
+        let lists = self.editor.change(self.editor.places.get(position)?)?.lists.iter_mut();
+        let mut entries = lists.flat_map(|List { owner, entries }| entries.iter_mut().map(|entry| (*owner, entry)));
+        entries.find(|entry| entry.1.position == position).ok_or_else(damaged)
+    }
+
+    /// The page of an item's neighbours. A new list follows that of the item, which keeps the order depth-first.
+    fn page_below(&mut self, position: u32) -> Result<u32> {
+        if position == NOBODY {
+            return Ok(self.editor.header.root);
+        }
+        let (owner, Entry { below, home, .. }) = self.entry(position)?;
+        let (below, home) = (below.get_or_insert_default(), *home);
+        if below.page != NO_PAGE {
+            return Ok(below.page);
+        }
+        below.page = home;
+        let lists = &mut self.editor.change(home)?.lists;
+        let at = lists.iter().position(|list| list.owner == owner).ok_or_else(damaged)?;
+        lists.insert(at + 1, List { owner: position, entries: Vec::new() });
+        Ok(home)
+    }
+
+    /// Takes a leaf out of the tree, and gives the page that held it.
+    fn detach(&mut self, position: u32) -> Result<u32> {
+        let (mut owner, &mut Entry { home: first, .. }) = self.entry(position)?;
+        self.editor.list(first, owner)?.retain(|entry| entry.position != position);
+        self.editor.places.set(position, NO_PAGE);
+        let mut page = first;
+        while owner != NOBODY {
+            let list = self.editor.list(page, owner)?;
+            let (is_empty, cover) = (list.is_empty(), self.ruler.cover(list));
+            if is_empty {
+                self.editor.change(page)?.lists.retain(|list| list.owner != owner);
+            }
+            let (above, entry) = self.entry(owner)?;
+            entry.below = entry.below.filter(|_| !is_empty);
+            entry
+                .below
+                .iter_mut()
+                .for_each(|below| (below.count, below.radius) = (below.count - 1, below.radius.min(cover)));
+            (owner, page) = (above, entry.home);
+        }
+        Ok(first)
+    }
+
+    /// Puts a detached leaf in the place of an item that was above it.
+    fn replace(&mut self, removed: &Entry, mut leaf: Entry) -> Result<()> {
+        let (ruler, position) = (self.ruler, removed.position);
+        let drift = ruler.to(&leaf, [removed])?[0];
+        let (owner, &mut Entry { below, home, .. }) = self.entry(position)?;
+        leaf = Entry { below, home, to_parent: CAP, ..leaf };
+        if owner != NOBODY {
+            leaf.to_parent = ruler.to(self.entry(owner)?.1, [&leaf])?[0];
+        }
+        if let Some(below) = below {
+            let lists = &mut self.editor.change(below.page)?.lists;
+            let list = lists.iter_mut().find(|list| list.owner == position).ok_or_else(damaged)?;
+            list.owner = leaf.position;
+            ruler.adopt(&leaf, &mut list.entries)?;
+            let radius = ruler.beyond(drift, below.radius).min(ruler.cover(&list.entries));
+            leaf.below.iter_mut().for_each(|below| below.radius = radius);
+        }
+        self.editor.places.set(position, NO_PAGE);
+        self.editor.places.set(leaf.position, home);
+        let list = self.editor.list(home, owner)?;
+        let at = list.iter().position(|entry| entry.position == position).ok_or_else(damaged)?;
+        list[at] = leaf;
+        let later = list[at..].iter_mut().filter_map(|entry| entry.below.as_mut());
+        later.for_each(|below| below.lead = ruler.beyond(drift, below.lead));
+        Ok(())
+    }
+
+    /// If the page is too full, or after a removal under half full, deals its lists and those beside it out again.
+    fn balance(&mut self, page: u32, has_shrunk: bool) -> Result<()> {
+        let (weight, room) =
+            (self.editor.weigh(page, |header, page| header.weight_of_lists(&page.lists))?, self.editor.header.room());
+        if weight <= room && (weight >= room / 2 || !has_shrunk) {
+            return self.editor.relieve();
+        }
+        let [before, after] = self.editor.read(page)?.beside;
+        let mut pages = Vec::from_iter([before, page, after].into_iter().filter(|&page| page != NO_PAGE));
+        let ends = [self.editor.read(pages[0])?.beside[0], self.editor.read(pages[pages.len() - 1])?.beside[1]];
+        let mut lists = Vec::new();
+        for &page in &pages {
+            lists.append(&mut self.editor.change(page)?.lists);
+        }
+        let runs = deal(lists, self.editor.header);
+        pages.drain(runs.len().min(pages.len())..).try_for_each(|page| self.editor.free(page))?;
+        while pages.len() < runs.len() {
+            pages.push(self.editor.allocate(Page::default())?);
+        }
+        if ends[1] != NO_PAGE {
+            self.editor.change(ends[1])?.beside[0] = pages[pages.len() - 1];
+        }
+        let (chain, mut moved) = ([&ends[..1], &pages, &ends[1..]].concat(), Vec::new());
+        for (&[before, page, after], mut lists) in chain.array_windows().zip(runs) {
+            for list in lists.iter_mut().filter(|list| list.entries.first().is_some_and(|entry| entry.home != page)) {
+                moved.push((list.owner, page));
+                for entry in &mut list.entries {
+                    entry.home = page;
+                    self.editor.places.set(entry.position, page);
+                }
+            }
+            *self.editor.change(page)? = Page { beside: [before, after], lists };
+        }
+        // The first list never moves. Other owners are in these pages, or on one path above them.
+        for (owner, page) in moved {
+            self.entry(owner)?.1.below.get_or_insert_default().page = page;
+        }
+        self.editor.relieve()
+    }
+}
+
+/// For each arrival, nothing if it becomes a neighbour. Otherwise the one below which it goes, its distance to that,
+/// and by how much it is nearer to an earlier one.
+fn meet(
+    list: &[Entry],
+    arrivals: &[Entry],
+    header: &Header,
+    distances: &Distances,
+) -> Result<Vec<Option<(usize, f32, f32)>>> {
+    if arrivals.len() >= AUDITED {
+        add_witnesses(distances)?;
+    }
+    let (mut rows, mut counts) = (Vec::from_iter(0..list.len() as Row), Vec::from_iter(list.iter().map(count)));
+    let (mut weight, mut total) = (header.weight_of_all(list), counts.iter().sum::<usize>());
+    let fate = |(row, arrival): (Row, &Entry)| {
+        let apart = Vec::from_iter(distances.measure(row, &rows)?.iter().map(|pair| pair.from));
+        // A tie goes to the smallest, so that equal distances still split.
+        let key = |&at: &usize| (apart[at].to_bits(), counts[at]);
+        let is_open = |&at: &usize| counts[at] <= total - total / 4 + SLACK;
+        let is_refused = !(0..rows.len()).min_by_key(key).is_some_and(|at| is_open(&at));
+        let has_room = rows.len() < header.arity && weight < header.room() / 3;
+        let nearest = (0..rows.len()).filter(is_open).min_by_key(key);
+        let Some(at) =
+            nearest.filter(|_| !(has_room && (is_refused || is_neighbour(arrival.to_parent, apart.iter().copied()))))
+        else {
+            rows.push(row);
+            counts.push(0);
+            weight += header.weight(arrival);
+            return Ok(None);
+        };
+        (counts[at], total) = (counts[at] + 1, total + 1);
+        let lead = apart[..at].iter().map(|earlier| apart[at] - earlier).fold(0.0, f32::max);
+        Ok(Some((at, apart[at], if lead > 0.0 { lead.next_up() } else { lead })))
+    };
+    (list.len() as Row..).zip(arrivals).map(fate).collect()
+}
+
+/// Cuts lists into even runs that each fit a page and leave a little room. There is one run at least.
+fn deal(lists: Vec<List>, header: &Header) -> Vec<Vec<List>> {
+    let (room, mut left) = (header.room(), header.weight_of_lists(&lists));
+    let count = if left <= 2 * room { left.div_ceil(room) } else { left.div_ceil(room - room / 8) };
+    let (mut runs, mut held) = (vec![Vec::new()], 0);
+    for list in lists {
+        let weight = header.weight_of_lists(std::slice::from_ref(&list));
+        let share = (held + left) / (count + 1).saturating_sub(runs.len()).max(1);
+        if held > 0 && (held + weight > room || held + weight / 2 > share) {
+            runs.push(Vec::new());
+            held = 0;
+        }
+        runs.last_mut().expect("there is a run").push(list);
+        (held, left) = (held + weight, left - weight);
+    }
+    runs
+}
