@@ -11,9 +11,11 @@ from . import datasets, models
 from ._analysis import Report, analyze
 from ._compare import Comparison, Standing, compare
 from ._files import build, load, verify
-from ._index import Index, Plan
+from ._index import Index
 from ._items import Fragments, Hex, Matrix, Places, fragments, from_hex, matrix, places, pssm
 from ._native import METHODS, METRICS, NotAMetricError, __version__
+from ._paged import PagedIndex, open
+from ._querying import Plan
 from ._results import Cost, Hits, Neighbors, Pairs
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "Matrix",
     "Neighbors",
     "NotAMetricError",
+    "PagedIndex",
     "Pairs",
     "Places",
     "Plan",
@@ -43,6 +46,7 @@ __all__ = [
     "load",
     "matrix",
     "models",
+    "open",
     "places",
     "pssm",
     "verify",

@@ -77,8 +77,7 @@ class Changing:
 
         One that holds no item is an error, and then nothing has changed.
         """
-        given: Any = sorted(positions) if isinstance(positions, set | frozenset) else positions
-        chosen = read_positions("remove", np.atleast_1d(given))
+        chosen = read_removed(positions)
         with self._updating:
             self._engine = with_bar(partial(self._engine.remove, chosen), progress, "rows")
         self._engine.sweep(len(chosen))
@@ -117,18 +116,9 @@ class Changing:
         unpickle(self, *state)
 
     def _read_added(self, items: Any) -> tuple[Reader, object, bool]:
-        reader = self._reader
         if isinstance(items, Fragments) != (self._source.windows is not None):
             raise TypeError("an index of nearwise.fragments takes more of those, and no other index does")
-        if isinstance(reader, ObjectReader):
-            return reader, reader.data(items), False
-        # The first rows of an empty index set its form.
-        is_formless = isinstance(reader, VectorReader) and self._engine.width is None
-        is_formless |= isinstance(reader, BitsReader) and self._engine.issued == 0
-        if is_formless and not isinstance(items, (*BYTES, int, float, np.number)):
-            reader = type(reader)()
-            return reader, reader.data(items), False
-        return reader, *reader.queries(items)
+        return read_added(self._reader, items, self._engine.width, self._engine.issued)
 
     def _ids_with(self, items: Any, given: Any, lone: bool, total: int) -> NDArray[Any] | None:
         old, first = self._source.ids, self._source.positions
@@ -136,8 +126,7 @@ class Changing:
             if given is not None:
                 raise ValueError("ids applies only to an index that was built with ids")
             return None
-        is_one = lone and given is not None and (isinstance(given, str | bytes) or not hasattr(given, "__len__"))
-        new = read_ids([given] if is_one else given, None if lone else items)
+        new = read_added_ids(items, given, lone)
         if new is None and total > first:
             raise ValueError("the items have ids, so new ones need theirs: give ids")
         if new is None:
@@ -174,6 +163,29 @@ class Changing:
             numbers[number] = both._numbers.setdefault(key, first + number)
         both.items = np.concatenate([old.items, numbers[new.items]])
         return both
+
+
+def read_added(reader: Reader, items: Any, width: int | None, issued: int) -> tuple[Reader, object, bool]:
+    """The reader from now on, the batch, and whether it was one item."""
+    if isinstance(reader, ObjectReader):
+        return reader, reader.data(items), False
+    # The first rows of an empty index set its form.
+    is_formless = isinstance(reader, VectorReader) and width is None
+    is_formless |= isinstance(reader, BitsReader) and issued == 0
+    if is_formless and not isinstance(items, (*BYTES, int, float, np.number)):
+        reader = type(reader)()
+        return reader, reader.data(items), False
+    return reader, *reader.queries(items)
+
+
+def read_added_ids(items: Any, given: Any, lone: bool) -> NDArray[Any] | None:
+    is_one = lone and given is not None and (isinstance(given, str | bytes) or not hasattr(given, "__len__"))
+    return read_ids([given] if is_one else given, None if lone else items)
+
+
+def read_removed(positions: ArrayLike) -> NDArray[np.uintp]:
+    given: Any = sorted(positions) if isinstance(positions, set | frozenset) else positions
+    return read_positions("remove", np.atleast_1d(given))
 
 
 def _common_type(old: np.dtype[Any], new: NDArray[Any]) -> np.dtype[Any]:

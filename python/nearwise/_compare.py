@@ -31,6 +31,10 @@ class Standing(NamedTuple):
     exponent: float | None
     """With several sizes, the exponent of n that fits the evaluations."""
     model_exponent: float | None
+    pages: float | None
+    """With `page_size`: the pages that a query read, the same for each evaluation, and their fill."""
+    pages_per_evaluation: float | None
+    fill: float | None
 
 
 class Comparison(list[Standing]):
@@ -85,6 +89,7 @@ def compare(
         queries: Yours. By default some of the items, which are then held out of the index.
         methods: By default all that suit the data, or with a sweep those that take its options.
         sweep: Values to try, such as `{"arity": [2, 4, 8]}`. Several options give every combination.
+            `page_size` puts the M-tree and the dynamic SAT on disk.
         sizes: Runs on random samples of these sizes, and fits the exponent of n beside the model's.
         sample: The queries to ask. By default 200, and of the items at most a tenth.
     """
@@ -95,4 +100,4 @@ def compare(
     if callable(metric) and reading.get("assume") is None and not names:
         warnings.warn('only the scan can race until you say assume="metric" or "quasimetric"', stacklevel=2)
     run = partial(_native.compare, setup, names, sweeps, counts, optional_whole("sample", sample))
-    return Comparison(map(Standing._make, with_bar(run, progress, "items")))
+    return Comparison(Standing._make((*common, *pages)) for common, pages in with_bar(run, progress, "items"))

@@ -19,6 +19,7 @@ from ._items import READERS, Fragments
 from ._items.bits import BitsReader
 from ._items.compiled import RowReader
 from ._items.functions import read_function
+from ._items.reader import Reader
 from ._items.vectors import VectorReader
 from ._progress import with_bar
 from ._requests import optional_whole, refuse, whole
@@ -67,6 +68,8 @@ def load(
 
 def verify(path: Path, *, progress: bool = False) -> None:
     """Reads a whole index file, and raises ValueError if a byte of it has changed."""
+    if _native.Pages.is_paged(path):
+        return _native.Pages.verify(path)
     with_bar(_native.File(path).verify, progress, "MB")
 
 
@@ -129,6 +132,27 @@ def unpickle(index: Changing, content: bytes, notes: Notes, recipe: Recipe) -> N
     _restore(index, _native.File.from_bytes(content), notes, recipe, None, False)
 
 
+def describe_reader(reader: Reader) -> Notes:
+    """What it has learned of the items' form."""
+    notes: Notes = {}
+    if isinstance(reader, VectorReader):
+        notes |= {"scalars": reader.scalars, "columns": reader.columns}
+    if isinstance(reader, BitsReader):
+        kinds = [None if kind is None else kind.str for kind in (reader.integers, reader.words)]
+        notes |= {"bits": (kinds, reader.columns, reader.refuses_integers), "columns": reader.names}
+    return notes
+
+
+def restore_reader(reader: Reader, notes: Notes, width: int | None) -> None:
+    if isinstance(reader, VectorReader):
+        reader.scalars, reader.columns = notes.get("scalars", width == 1), notes.get("columns")
+        reader.width = None if reader.scalars else width
+    if isinstance(reader, BitsReader):
+        kinds, reader.columns, reader.refuses_integers = notes.get("bits", ([None, None], None, False))
+        reader.integers, reader.words = (None if kind is None else np.dtype(kind) for kind in kinds)
+        reader.names = notes.get("columns")
+
+
 def _as_labels(values: Any) -> list[str] | None:
     """The values, if the command line can read them too: they are strings, with no lone surrogate."""
     labels = values.tolist() if isinstance(values, np.ndarray) else values
@@ -155,11 +179,7 @@ def _describe(index: Changing, draft: _native.Draft, items: bool) -> tuple[_nati
     if source.windows is not None:
         draft.attach("windows", source.windows._windows)
         notes["sequence_ids"] = source.windows._ids
-    if isinstance(reader, VectorReader):
-        notes |= {"scalars": reader.scalars, "columns": reader.columns}
-    if isinstance(reader, BitsReader):
-        kinds = [None if kind is None else kind.str for kind in (reader.integers, reader.words)]
-        notes |= {"bits": (kinds, reader.columns, reader.refuses_integers), "columns": reader.names}
+    notes |= describe_reader(reader)
     if items and index._recipe.function is not None:
         notes["items"] = _items(engine, reader if isinstance(reader, RowReader) else None)
     return engine, notes
@@ -187,13 +207,7 @@ def _restore(index: Changing, file: _native.File, notes: Notes, recipe: Recipe, 
     )
     if (metric := engine.metric) is not None:
         index._reader = READERS[metric.kind]()
-    if isinstance(reader := index._reader, VectorReader):
-        reader.scalars, reader.columns = notes.get("scalars", engine.width == 1), notes.get("columns")
-        reader.width = None if reader.scalars else engine.width
-    if isinstance(reader, BitsReader):
-        kinds, reader.columns, reader.refuses_integers = notes.get("bits", ([None, None], None, False))
-        reader.integers, reader.words = (None if kind is None else np.dtype(kind) for kind in kinds)
-        reader.names = notes.get("columns")
+    restore_reader(index._reader, notes, engine.width)
 
     index._blocks = None
     if "blocks" in notes:

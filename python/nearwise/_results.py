@@ -31,6 +31,8 @@ class Cost:
     """Inner nodes expanded."""
     bins: Integers
     """Leaves, table bins and blocks of rows opened."""
+    pages: Integers
+    """Of a paged index, the different pages read, from its cache or from the disk."""
     exact: NDArray[np.bool_]
     """Whether the query's answer is proved."""
 
@@ -46,13 +48,15 @@ class Source:
     skipped_queries: tuple[int, ...] = ()
     first_query: int = 0
     top_scores: Integers | None = None
+    labels: tuple[Integers, dict[str, NDArray[Any]]] | None = None
+    """From a paged index: the positions of the hits, ascending, and columns with a value for each."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickled answer does not carry the proteins along."""
         return vars(self) | {"windows": None}
 
-    def noting(self, skipped: list[int], top_scores: Integers | None) -> Source:
-        return replace(self, skipped_queries=tuple(skipped), top_scores=top_scores)
+    def noting(self, skipped: list[int], top_scores: Integers | None, more: dict[str, Any] | None = None) -> Source:
+        return replace(self, skipped_queries=tuple(skipped), top_scores=top_scores, **(more or {}))
 
     def similarities(self, distances: NDArray[Any]) -> NDArray[np.float64]:
         flat = np.ravel(distances).astype(np.float64)
@@ -136,6 +140,9 @@ class _Answer:
         if (windows := self._source.windows) is not None:
             sequences, offsets = windows.locate(positions)
             columns |= {"sequence_id": windows.sequence_ids[sequences], "offset": offsets}
+        if self._source.labels is not None:
+            hits, labels = self._source.labels
+            columns |= {name: column[np.searchsorted(hits, positions)] for name, column in labels.items()}
         if self._source.top_scores is not None:
             columns["score"] = self.scores.ravel()
         return pandas.DataFrame(columns).infer_objects()
@@ -204,7 +211,7 @@ class Hits(_Answer):
             raise TypeError(f"hits[i] takes the number of one query, not {query!r}; slice list(hits), or the queries")
         at = range(len(self))[operator.index(query)]
         span, cost = slice(self._indptr[at], self._indptr[at + 1]), self.cost
-        own = Cost(cost.evaluations[at], cost.nodes[at], cost.bins[at], cost.exact[at])
+        own = Cost(cost.evaluations[at], cost.nodes[at], cost.bins[at], cost.pages[at], cost.exact[at])
         queries = None if self.queries is None else self.queries[at : at + 1]
         source = replace(self._source, first_query=at)
         return Neighbors(self.distances[span], self.indices[span], queries, own, source)

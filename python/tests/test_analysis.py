@@ -117,7 +117,8 @@ def test_a_comparison():
     ]
     first, last = standings[4:]
     assert last.exponent == pytest.approx(np.log(last.evaluations / first.evaluations) / np.log(800 / 99))
-    assert list(standings.to_pandas()) == str(standings).split("\n")[0].split() == list(nw.Standing._fields)
+    assert list(standings.to_pandas()) == list(nw.Standing._fields)
+    assert str(standings).split("\n")[0].split() == list(nw.Standing._fields[:-3])
     lone = nw.compare(points, "manhattan", methods="laesa", sweep={"pivot_selection": "random"}, sizes=50)
     assert (lone[1].options, lone[1].items) == ("pivot_selection=random", 50)
     with pytest.warns(UserWarning, match="assume"):

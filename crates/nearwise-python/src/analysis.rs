@@ -61,8 +61,9 @@ fn analyze(
     Ok((report.to_json(), report.to_string(), report.to_html(), report.to_html_fragment()))
 }
 
-/// The fields of `nearwise.Standing`.
-type Standing = (&'static str, String, usize, f64, u64, usize, f64, f64, f64, bool, Option<f64>, Option<f64>);
+/// The fields of `nearwise.Standing`: those of every method, and those of a paged one.
+type Standing =
+    ((&'static str, String, usize, f64, u64, usize, f64, f64, f64, bool, Option<f64>, Option<f64>), [Option<f64>; 3]);
 
 #[pyfunction]
 fn compare(
@@ -79,7 +80,9 @@ fn compare(
     let queries = engine.queries(setup.queries.as_ref())?;
     let race = |watcher: nearwise::Watcher| engine.index.compare(queries, &study.watch(watcher), &lineup);
     let standings = watched(setup.engine.py(), engine.inline, progress, race)?.into_iter().map(|run| {
-        (
+        let pages =
+            run.pages.map_or([None; 3], |pages| [pages.reads, pages.reads_per_evaluation, pages.fill].map(Some));
+        let common = (
             run.method,
             run.options,
             run.items,
@@ -92,7 +95,8 @@ fn compare(
             run.exact,
             run.exponent,
             run.model_exponent,
-        )
+        );
+        (common, pages)
     });
     Ok(standings.collect())
 }

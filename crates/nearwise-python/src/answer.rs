@@ -23,8 +23,9 @@ pub struct Costs(Vec<Cost>);
 
 #[pymethods]
 impl Costs {
-    fn arrays<'py>(&self, py: Python<'py>) -> [Integers<'py>; 3] {
-        let fields: [fn(&Cost) -> u64; 3] = [|cost| cost.evaluations, |cost| cost.nodes, |cost| cost.bins];
+    fn arrays<'py>(&self, py: Python<'py>) -> [Integers<'py>; 4] {
+        let fields: [fn(&Cost) -> u64; 4] =
+            [|cost| cost.evaluations, |cost| cost.nodes, |cost| cost.bins, |cost| cost.pages];
         fields.map(|field| PyArray1::from_iter(py, self.0.iter().map(|cost| field(cost) as i64)))
     }
 

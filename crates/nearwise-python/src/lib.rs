@@ -27,6 +27,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     analysis::register(module)?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::Metric>()?;
+    module.add_class::<engine::Moment>()?;
+    module.add_class::<engine::Pages>()?;
     module.add_class::<files::Draft>()?;
     module.add_class::<files::File>()?;
     module.add_class::<items::Windows>()?;

@@ -75,6 +75,12 @@ pub enum Fault {
     /// It does not begin as one.
     #[error("is not a nearwise index")]
     Foreign,
+    /// It is a paged index, and was to be loaded.
+    #[error("is a paged index, which is opened, not loaded")]
+    Paged,
+    /// It is a saved index, and was to be opened as a paged one.
+    #[error("is a saved index, which is loaded, not opened")]
+    Saved,
     /// It ends too soon.
     #[error("is truncated: it is shorter than when it was saved")]
     Truncated,

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use nearwise::any::{AnyIndex, Items, Queries};
+use nearwise::any::{AnyIndex, AnySnapshot, Items, Queries};
 use nearwise::{Blocks, EachItem, Error, Flaw, Found, Request};
 
 use super::blocking::{Key, Keys};
@@ -34,9 +34,26 @@ pub struct Tally {
     pub skipped: Vec<Flaw>,
 }
 
+/// An index in memory or on disk.
+pub trait Searched {
+    fn search(&self, queries: Queries, request: &Request) -> nearwise::Result<Found>;
+}
+
+impl Searched for AnyIndex {
+    fn search(&self, queries: Queries, request: &Request) -> nearwise::Result<Found> {
+        self.search(queries, request)
+    }
+}
+
+impl Searched for AnySnapshot {
+    fn search(&self, queries: Queries, request: &Request) -> nearwise::Result<Found> {
+        self.search(queries, request)
+    }
+}
+
 /// Streams the answer in batches, which shrink while their hits are too many.
 pub fn answer(
-    index: &AnyIndex,
+    index: &impl Searched,
     request: &Request,
     asking: &Asking,
     mut emit: impl FnMut(&Found, usize) -> Result<()>,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgMatches, Command};
 use nearwise::any::{AnyIndex, Metric};
-use nearwise::{Builder, Invalid, Method};
+use nearwise::{Builder, Invalid, Method, Plan, Stats};
 
 use crate::progress::Bar;
 use crate::readers::{Input, Origin};
@@ -21,6 +21,13 @@ pub struct Indexing {
     /// Seeds the random choices of the build
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    working: Working,
+}
+
+/// The options of every command that reads rows.
+#[derive(clap::Args)]
+pub struct Working {
     /// [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -56,19 +63,29 @@ impl clap::FromArgMatches for MethodOptions {
     }
 }
 
-impl Indexing {
+impl Working {
     /// Blank rows are never an error in a file.
     pub fn invalid(&self) -> Invalid {
         if self.skip_invalid { Invalid::Skip } else { Invalid::SkipMissing }
     }
 
-    pub fn builder<'a>(&self) -> Result<Builder<'a>> {
-        let method: Method = self.method.parse()?;
-        let method = self.options.0.iter().try_fold(method, |method, (name, value)| method.option(name, value))?;
-        let builder = Builder::new().method(method).seed(self.seed).invalid(self.invalid());
+    pub fn builder<'a>(&self, method: Method) -> Result<Builder<'a>> {
+        let builder = Builder::new().method(method).invalid(self.invalid());
         let builder = self.threads.into_iter().fold(builder, Builder::threads);
         builder.check()?;
         Ok(builder)
+    }
+}
+
+impl Indexing {
+    pub fn invalid(&self) -> Invalid {
+        self.working.invalid()
+    }
+
+    pub fn builder<'a>(&self) -> Result<Builder<'a>> {
+        let method: Method = self.method.parse()?;
+        let method = self.options.0.iter().try_fold(method, |method, (name, value)| method.option(name, value))?;
+        Ok(self.working.builder(method)?.seed(self.seed))
     }
 }
 
@@ -82,7 +99,10 @@ pub fn build(Input { items, origin }: Input, metric: &Metric, builder: Builder) 
 
 /// What `--stats` says of an index.
 pub fn report_index(index: &AnyIndex) {
-    let (plan, stats) = (index.plan(), index.stats());
+    report_stats(index.plan(), &index.stats());
+}
+
+pub fn report_stats(plan: &Plan, stats: &Stats) {
     let megabytes = |bytes: usize| format!("{:.1} MB", bytes as f64 / 1e6);
     note(format!("method {}: {}", plan.method, plan.reason));
     note(format!(
@@ -97,6 +117,7 @@ pub fn report_index(index: &AnyIndex) {
         let mut facts = vec![megabytes(part.bytes)];
         facts.extend((part.build_evaluations > 0).then(|| format!("{} evaluations to build", part.build_evaluations)));
         facts.extend(part.height.map(|height| format!("height {height}")));
+        facts.extend(part.fill.map(|fill| format!("fill {fill:.2}")));
         facts.extend(part.worst_case.map(|worst| format!("at most {worst} evaluations within tau")));
         note(format!("  {}: {}", part.name, facts.join(", ")));
     }

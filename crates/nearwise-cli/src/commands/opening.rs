@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 use nearwise::any::{AnyIndex, Metric};
+use nearwise::paged::{PagedFile, Paging};
 use nearwise::{Builder, Method};
 
 use super::indexing::build;
 use super::measuring::Measuring;
-use crate::readers::stored::{Given, Stored, is_index};
+use crate::readers::stored::{Given, Paged, Stored, is_index};
 use crate::readers::{Input, Origin, Reading, Whole};
 use crate::usage;
 
@@ -37,35 +38,65 @@ impl Opening<'_> {
         whole: Option<Whole>,
     ) -> Result<(Data, Option<Input>, Metric)> {
         let Self { reading, measuring, given, builder, by_similarity } = *self;
+        self.check(paths, whole)?;
+        if !is_index(paths.0) {
+            let (data, queries) = reading.read_with(paths, arguments, measuring.kind()?, whole)?;
+            let metric = measuring.metric(&data.items, by_similarity)?;
+            return Ok((Data::Items(data), queries, metric));
+        }
+        if PagedFile::is_one(paths.0) {
+            let (paged, queries) = self.open_pages(paths, arguments, whole)?;
+            let (index, origin) = paged.load(builder, whole.is_some())?;
+            return Ok((Data::Index(index, origin), queries, paged.metric));
+        }
+        let stored = Stored::open(paths.0, builder)?;
+        self.check_metric(paths.0, &stored.metric)?;
+        let queries = stored.manner()?.queries((reading, given), paths.1, arguments, whole)?;
+        let origin = stored.origin(whole.is_some())?;
+        Ok((Data::Index(stored.index, origin), queries, stored.metric))
+    }
+
+    /// As [`Self::open`], for a paged index that is to stay on disk.
+    pub fn open_pages(
+        &self,
+        paths: (&Path, Option<&Path>),
+        arguments: &[String],
+        whole: Option<Whole>,
+    ) -> Result<(Paged, Option<Input>)> {
+        self.check(paths, whole)?;
+        let paged =
+            Paged::open(paths.0, Paging::new().builder(self.builder.clone().method(Method::auto())).read_only(true))?;
+        self.check_metric(paths.0, &paged.metric)?;
+        let queries = paged.manner()?.queries((self.reading, self.given), paths.1, arguments, whole)?;
+        Ok((paged, queries))
+    }
+
+    fn check(&self, paths: (&Path, Option<&Path>), whole: Option<Whole>) -> Result<()> {
         if let Some(queries) = paths.1.filter(|path| is_index(path)) {
             return Err(usage(format!(
                 "{} is an index, which can only be the data that is searched",
                 queries.display()
             )));
         }
-        if !is_index(paths.0) {
-            let (data, queries) = reading.read_with(paths, arguments, measuring.kind()?, whole)?;
-            let metric = measuring.metric(&data.items, by_similarity)?;
-            return Ok((Data::Items(data), queries, metric));
+        let mut settled = SETTLED.into_iter().chain(Method::OPTIONS.iter().map(|option| option.0));
+        let renaming = whole.and_then(|whole| whole.data_column).map(|_| "second_column");
+        match settled.find(|option| self.given.has(option)).or(renaming).filter(|_| is_index(paths.0)) {
+            Some(option) => Err(usage(format!(
+                "--{} does not apply to {}, which is built already",
+                option.replace('_', "-"),
+                paths.0.display()
+            ))),
+            None => Ok(()),
         }
-        let (name, mut settled) =
-            (paths.0.display(), SETTLED.into_iter().chain(Method::OPTIONS.iter().map(|option| option.0)));
-        if let Some(option) = settled.find(|option| given.has(option)) {
-            return Err(usage(format!(
-                "--{} does not apply to {name}, which is built already",
-                option.replace('_', "-")
-            )));
+    }
+
+    fn check_metric(&self, path: &Path, own: &Metric) -> Result<()> {
+        match self.measuring.metric.as_ref().filter(|&other| other != own.name()) {
+            Some(other) => {
+                Err(usage(format!("{} is an index under {}, not under {other}", path.display(), own.name())))
+            }
+            None => Ok(()),
         }
-        if whole.is_some_and(|whole| whole.data_column.is_some()) {
-            return Err(usage(format!("--second-column does not apply to {name}, which is built already")));
-        }
-        let stored = Stored::open(paths.0, builder)?;
-        if let Some(other) = measuring.metric.as_ref().filter(|&other| other != stored.metric.name()) {
-            return Err(usage(format!("{name} is an index under {}, not under {other}", stored.metric.name())));
-        }
-        let queries = stored.queries((reading, given), paths.1, arguments, whole)?;
-        let origin = stored.origin(whole.is_some())?;
-        Ok((Data::Index(stored.index, origin), queries, stored.metric))
     }
 }
 

@@ -4,17 +4,18 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use nearwise::any::{AnyIndex, Kind, Metric};
-use nearwise::{Found, Request};
+use nearwise::any::{Items, Kind, Metric};
+use nearwise::paged::PagedFile;
+use nearwise::{Found, Plan, Request, Stats};
 
 use super::approximating::Approximating;
 use super::batches::{Asking, Tally, answer};
 use super::blocking::Blocking;
-use super::indexing::{Indexing, report_index};
+use super::indexing::{Indexing, report_stats};
 use super::measuring::{Measuring, Radius};
 use super::opening::Opening;
 use crate::arguments::unshield;
-use crate::readers::stored::Given;
+use crate::readers::stored::{Given, Paged};
 use crate::readers::{Input, Origin, Reading, Whole};
 use crate::terminal::{counted, note};
 use crate::writers::{Cell, Writer, Writing};
@@ -82,28 +83,75 @@ impl Search {
         let whole = (!names.is_empty()).then_some(Whole { names: &names, data_column: None });
         let (reading, measuring, by_similarity) = (&self.reading, &self.measuring, self.min_similarity.is_some());
         let opening = Opening { reading, measuring, given: &self.given, builder: &builder, by_similarity };
+        if whole.is_none() && PagedFile::is_one(&self.data) {
+            let (paged, queries) = opening.open_pages(paths, &self.query, None)?;
+            return self.search_pages(
+                &paged,
+                queries.as_ref(),
+                destination.begin(&header(&paged.metric, paged.has_windows())),
+            );
+        }
         let (data, queries, metric) = opening.open(paths, &self.query, whole)?;
         let request = self.request(&metric)?;
         let count = queries.as_ref().map_or(data.rows(), |queries| queries.items.len());
         let (index, origin) = data.indexed(&metric, builder.expected_queries(count))?;
 
-        let mut header = vec!["query", "rank", "position", "item", "distance"];
-        header.extend(["sequence_id", "offset"].into_iter().filter(|_| origin.has_windows()));
-        header.extend((metric.kind() == Kind::Peptides).then_some("score"));
-        let mut writer = destination.begin(&header);
+        let mut writer = destination.begin(&header(&metric, origin.has_windows()));
         let (given, asker) = queries.as_ref().map_or((None, &origin), |Input { items, origin }| (Some(items), origin));
         let (blocks, keys) = (self.blocking.of(&origin)?, given.map_or(Ok(None), |_| self.blocking.keys(asker))?);
         let asking = Asking { given, count, origin: asker, blocks: blocks.as_ref(), keys };
         let tally = answer(&index, &request, &asking, |found, first| {
-            write(found, first, (asker, &origin), index.is_integer(), &mut writer)
+            write(found, first, (asker, &origin), &|position| origin.window(position), index.is_integer(), &mut writer)
         })?;
         writer.finish()?;
+        self.conclude(&tally, asker, || Ok((index.plan().clone(), index.stats())))
+    }
+
+    /// Only the pages and the labels that the queries need are read.
+    fn search_pages(&self, paged: &Paged, queries: Option<&Input>, mut writer: Writer) -> Result<()> {
+        let (request, nobody, mut pages) = (self.request(&paged.metric)?, paged.origin_of([])?, 0);
+        let (given, asker) = queries.map_or((None, &nobody), |Input { items, origin }| (Some(items), origin));
+        let count = given.map_or(paged.now.issued(), Items::len);
+        let tally = answer(
+            &paged.now,
+            &request,
+            &Asking { given, count, origin: asker, blocks: None, keys: None },
+            |found, first| {
+                pages += found.costs.iter().map(|cost| cost.pages).sum::<u64>();
+                let origin = paged.origin_of(found.positions.iter().chain(found.queries.iter().flatten()).copied())?;
+                let places = paged.places_of(&found.positions)?;
+                let window =
+                    |position| places.get(&position).map(|(id, offset)| [Cell::Text(id), Cell::Integer(*offset)]);
+                write(
+                    found,
+                    first,
+                    (given.map_or(&origin, |_| asker), &origin),
+                    &window,
+                    paged.now.is_integer(),
+                    &mut writer,
+                )
+            },
+        )?;
+        writer.finish()?;
+        self.conclude(&tally, asker, || Ok((paged.now.plan(), paged.now.stats()?)))?;
+        if self.stats {
+            note(format!(
+                "{:.1} of {} pages read for a query",
+                pages as f64 / tally.queries.max(1) as f64,
+                paged.now.pages()
+            ));
+        }
+        Ok(())
+    }
+
+    fn conclude(&self, tally: &Tally, asker: &Origin, facts: impl FnOnce() -> Result<(Plan, Stats)>) -> Result<()> {
         asker.report_skipped(&tally.skipped);
         if tally.unproved > 0 {
             note(format!("{} may be inexact", counted(tally.unproved, "query's answer", "queries' answers")));
         }
         if self.stats {
-            report(&index, &tally);
+            facts().map(|(plan, stats)| report_stats(&plan, &stats))?;
+            report(tally);
         }
         Ok(())
     }
@@ -121,10 +169,18 @@ impl Search {
     }
 }
 
-fn write(
+fn header(metric: &Metric, has_windows: bool) -> Vec<&'static str> {
+    let mut header = vec!["query", "rank", "position", "item", "distance"];
+    header.extend(["sequence_id", "offset"].into_iter().filter(|_| has_windows));
+    header.extend((metric.kind() == Kind::Peptides).then_some("score"));
+    header
+}
+
+fn write<'a>(
     found: &Found,
     first: usize,
     (asker, data): (&Origin, &Origin),
+    window: &dyn Fn(usize) -> Option<[Cell<'a>; 2]>,
     integer: bool,
     out: &mut Writer,
 ) -> Result<()> {
@@ -135,7 +191,7 @@ fn write(
             let distance = Cell::distance(hit.distance, integer);
             cells.clear();
             cells.extend([asked, Cell::Integer(rank), Cell::Integer(hit.position), data.label(hit.position), distance]);
-            cells.extend(data.window(hit.position).into_iter().flatten());
+            cells.extend(window(hit.position).into_iter().flatten());
             cells.extend(found.top_scores.as_ref().map(|tops| Cell::Signed((tops[query] - hit.distance) as i64)));
             out.row(&cells)?;
         }
@@ -143,8 +199,7 @@ fn write(
     Ok(())
 }
 
-fn report(index: &AnyIndex, tally: &Tally) {
-    report_index(index);
+fn report(tally: &Tally) {
     note(format!(
         "{}, {} in {:.3} s, {:.1} evaluations a query",
         counted(tally.queries, "query", "queries"),

@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use nearwise::IndexFile;
+use nearwise::paged::PagedFile;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -38,6 +40,9 @@ impl Format {
     pub fn of_head(head: &[u8]) -> Result<Option<Self>> {
         if head.starts_with(b"PK\x03\x04") {
             bail!("a zip archive, such as .xlsx or .npz, cannot be read; save one table as CSV or one array as .npy");
+        }
+        if head.starts_with(&IndexFile::MAGIC) || head.starts_with(&PagedFile::MAGIC) {
+            bail!("an index cannot be read from a pipe or gzipped; give the path of the file itself");
         }
         // A line of text may begin with these letters too, but not go on with a control character.
         if head.strip_prefix(b"PAR1").is_some_and(|rest| rest.first() == Some(&0x15)) {

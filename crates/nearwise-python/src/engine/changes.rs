@@ -46,11 +46,16 @@ impl Engine {
     }
 
     pub(super) fn with(&self, py: Python, index: AnyIndex) -> Self {
-        let form = match &self.form {
+        Self { index, form: self.form.shared(py), inline: self.inline, settings: self.settings.clone() }
+    }
+}
+
+impl Form {
+    pub(super) fn shared(&self, py: Python) -> Self {
+        match self {
             Form::BuiltIn(kind) => Form::BuiltIn(*kind),
             Form::Objects(read, holdings) => Form::Objects(*read, holdings.clone_ref(py)),
-        };
-        Self { index, form, inline: self.inline, settings: self.settings.clone() }
+        }
     }
 }
 

@@ -1,10 +1,12 @@
 //! The native side of `nearwise.Index`. An engine never changes: an update gives a new one.
 
 mod changes;
+mod paged;
 
 use nearwise::any::{self, AnyIndex, AnyNearest, Kind, Object, Queries};
 use nearwise::{Builder, EachItem, Grouping, Method, Substitution};
 use numpy::{PyArray1, PyReadonlyArray1};
+pub use paged::{Moment, Pages};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -197,7 +199,7 @@ impl Engine {
 
     fn nearest(this: PyRef<Self>, query: &Bound<PyAny>, mask: Option<PyReadonlyArray1<u8>>) -> PyResult<Nearest> {
         let hits = this.index.nearest(this.queries(Some(query))?, mask.as_ref().map(self::mask)).map_err(raise)?;
-        Ok(Nearest { hits, integer: this.index.is_integer(), inline: this.inline, _engine: this.into() })
+        Ok(Nearest { hits, integer: this.index.is_integer(), inline: this.inline, _owner: Py::from(this).into_any() })
     }
 
     /// With a function, `data` has an item for every position.
@@ -289,24 +291,7 @@ impl Engine {
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (stats, all, sizes) = (self.index.stats(), PyDict::new(py), PyDict::new(py));
-        let parts = || stats.structures.iter();
-        parts().try_for_each(|part| sizes.set_item(&part.name, part.bytes))?;
-        all.set_item("method", self.index.plan().method)?;
-        all.set_item("items", stats.items)?;
-        all.set_item("rows", stats.rows)?;
-        all.set_item("segments", stats.segments)?;
-        all.set_item("tombstones", stats.tombstones)?;
-        all.set_item("bytes", stats.bytes)?;
-        all.set_item("structures", sizes)?;
-        all.set_item("build_seconds", stats.build_seconds)?;
-        all.set_item("build_evaluations", parts().map(|part| part.build_evaluations).sum::<u64>())?;
-        all.set_item("height", parts().find_map(|part| part.height))?;
-        all.set_item("fill", parts().find_map(|part| part.fill))?;
-        all.set_item("worst_case_evaluations", parts().find_map(|part| part.worst_case))?;
-        all.set_item("threads", stats.threads)?;
-        all.set_item("simd", stats.simd)?;
-        Ok(all)
+        stats(py, &self.index.stats(), self.index.plan().method)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
@@ -320,7 +305,13 @@ impl Engine {
 
 impl Engine {
     pub(crate) fn queries(&self, given: Option<&Bound<PyAny>>) -> PyResult<Queries> {
-        match (given, &self.form) {
+        self.form.queries(given)
+    }
+}
+
+impl Form {
+    fn queries(&self, given: Option<&Bound<PyAny>>) -> PyResult<Queries> {
+        match (given, self) {
             (None, _) => Ok(Queries::Each(EachItem::ALL)),
             (Some(given), Form::BuiltIn(kind)) => items(*kind, given).map(Queries::Given),
             (Some(given), Form::Objects(read, _)) => read(given).map(Queries::Objects),
@@ -328,13 +319,34 @@ impl Engine {
     }
 }
 
+fn stats<'py>(py: Python<'py>, stats: &nearwise::Stats, method: &str) -> PyResult<Bound<'py, PyDict>> {
+    let (all, sizes) = (PyDict::new(py), PyDict::new(py));
+    let parts = || stats.structures.iter();
+    parts().try_for_each(|part| sizes.set_item(&part.name, part.bytes))?;
+    all.set_item("method", method)?;
+    all.set_item("items", stats.items)?;
+    all.set_item("rows", stats.rows)?;
+    all.set_item("segments", stats.segments)?;
+    all.set_item("tombstones", stats.tombstones)?;
+    all.set_item("bytes", stats.bytes)?;
+    all.set_item("structures", sizes)?;
+    all.set_item("build_seconds", stats.build_seconds)?;
+    all.set_item("build_evaluations", parts().map(|part| part.build_evaluations).sum::<u64>())?;
+    all.set_item("height", parts().find_map(|part| part.height))?;
+    all.set_item("fill", parts().find_map(|part| part.fill))?;
+    all.set_item("worst_case_evaluations", parts().find_map(|part| part.worst_case))?;
+    all.set_item("threads", stats.threads)?;
+    all.set_item("simd", stats.simd)?;
+    Ok(all)
+}
+
 #[pyclass(module = "nearwise._native")]
 struct Nearest {
     hits: Box<dyn AnyNearest>,
     integer: bool,
     inline: bool,
-    /// See [`Holdings`].
-    _engine: Py<Engine>,
+    /// Its engine or its pages: see [`Holdings`].
+    _owner: Py<PyAny>,
 }
 
 #[derive(IntoPyObject)]

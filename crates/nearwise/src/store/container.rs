@@ -106,7 +106,7 @@ impl Container {
     fn parts(bytes: &Array<u8>) -> std::result::Result<Parts, Fault> {
         let known = bytes.len().min(MAGIC.len());
         if bytes[..known] != MAGIC[..known] || cfg!(target_endian = "big") {
-            return Err(Fault::Foreign);
+            return Err(if bytes.starts_with(&super::PAGED_MAGIC) { Fault::Paged } else { Fault::Foreign });
         }
         let (header, rest) = Header::read_from_prefix(bytes).or(Err(Fault::Truncated))?;
         match header.format.get() {

@@ -18,5 +18,8 @@ pub use record::{Body, Reader, Writer, decode, encode};
 pub use stored::Stored;
 pub(crate) use stored::stored;
 
+/// The bytes with which a paged index begins.
+pub const PAGED_MAGIC: [u8; 8] = *b"\x89NWD\r\n\x1a\n";
+
 /// An item's place in a space. Structures order rows as they like; users only ever see positions.
 pub type Row = u32;

@@ -9,7 +9,7 @@ use super::studying::Studying;
 use crate::terminal::note;
 use crate::writers::{Cell, Writing};
 
-const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 15] = [
     "method",
     "options",
     "items",
@@ -22,6 +22,9 @@ const COLUMNS: [&str; 12] = [
     "exact",
     "exponent",
     "model_exponent",
+    "pages",
+    "pages_per_evaluation",
+    "fill",
 ];
 
 /// Race the methods on a file, and check each against the scan
@@ -33,7 +36,7 @@ pub struct Compare {
     #[arg(long, alias = "method", value_name = "LIST", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Method::names()))]
     methods: Vec<String>,
-    /// Try these values of an option, as in arity=2,4,8; several sweeps give every combination
+    /// Try these values of an option, as in arity=2,4,8; several sweeps give every combination. page_size puts a tree on disk
     #[arg(long, value_name = "OPTION=LIST", value_parser = sweep)]
     sweep: Vec<(String, Vec<String>)>,
     /// Run on random samples of these sizes, and fit the exponent of n beside the model's
@@ -55,8 +58,7 @@ fn sweep(text: &str) -> Result<(String, Vec<String>), &'static str> {
 
 impl Compare {
     pub fn run(self) -> Result<()> {
-        let columns = if self.sizes.len() > 1 { COLUMNS.len() } else { COLUMNS.len() - 2 };
-        let mut writer = self.writing.open(&COLUMNS[..columns], &self.studying.inputs())?;
+        let destination = self.writing.destination(&self.studying.inputs())?;
         let methods = self.methods.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
         let lineup = Lineup { methods, sweeps: self.sweep, sizes: self.sizes, queries: self.sample };
         let (standings, _) =
@@ -66,7 +68,16 @@ impl Compare {
         if lineup.sizes.iter().any(|&size| size > most) {
             note(format!("only {most} items are there to index, so larger sizes are cut to that"));
         }
-        standings.iter().try_for_each(|standing| writer.row(&cells(standing)[..columns]))?;
+        let is_shown = |&column: &usize| match COLUMNS[column] {
+            "exponent" | "model_exponent" => lineup.sizes.len() > 1,
+            "pages" | "pages_per_evaluation" | "fill" => standings.iter().any(|standing| standing.pages.is_some()),
+            _ => true,
+        };
+        let columns = Vec::from_iter((0..COLUMNS.len()).filter(is_shown));
+        let mut writer = destination.begin(&Vec::from_iter(columns.iter().map(|&column| COLUMNS[column])));
+        for cells in standings.iter().map(cells) {
+            writer.row(&Vec::from_iter(columns.iter().map(|&column| cells[column])))?;
+        }
         writer.finish()?;
         let wrong = Vec::from_iter(standings.iter().filter(|standing| !standing.exact).map(|standing| standing.method));
         ensure!(wrong.is_empty(), "these did not give the scan's answer: {}", wrong.join(", "));
@@ -91,5 +102,8 @@ fn cells(standing: &Standing) -> [Cell<'_>; COLUMNS.len()] {
         Cell::Text(if standing.exact { "yes" } else { "no" }),
         exponent(standing.exponent),
         exponent(standing.model_exponent),
+        standing.pages.map_or(Cell::NULL, |pages| rounded(pages.reads, 10.0)),
+        standing.pages.map_or(Cell::NULL, |pages| measured(pages.reads_per_evaluation)),
+        standing.pages.map_or(Cell::NULL, |pages| rounded(pages.fill, 100.0)),
     ]
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use nearwise::analysis::Study;
 use nearwise::any::{AnyIndex, Queries};
-use nearwise::{Builder, EachItem, Error, Invalid, Method, Progress};
+use nearwise::{EachItem, Error, Method, Progress};
 
+use crate::commands::indexing::Working;
 use crate::commands::measuring::{Measuring, Radius};
 use crate::commands::opening::Opening;
 use crate::progress::Bar;
@@ -37,12 +38,8 @@ pub struct Studying {
     /// Seeds the samples and the builds
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
-    /// Leave out bad rows and queries
-    #[arg(long)]
-    skip_invalid: bool,
+    #[command(flatten)]
+    working: Working,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -60,10 +57,7 @@ impl Studying {
         doing: &str,
         work: impl FnOnce(&AnyIndex, Queries, Study) -> nearwise::Result<T>,
     ) -> Result<(T, Origin)> {
-        let invalid = if self.skip_invalid { Invalid::Skip } else { Invalid::SkipMissing };
-        let builder = Builder::new().method(Method::scan()).invalid(invalid);
-        let builder = self.threads.into_iter().fold(builder, Builder::threads);
-        builder.check()?;
+        let (invalid, builder) = (self.working.invalid(), self.working.builder(Method::scan())?);
         let (reading, measuring, by_similarity) = (&self.reading, &self.measuring, self.min_similarity.is_some());
         let opening =
             Opening { reading, measuring, given: &self.given.without("seed"), builder: &builder, by_similarity };

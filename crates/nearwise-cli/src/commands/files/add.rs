@@ -4,19 +4,21 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use nearwise::any::AnyIndex;
-use nearwise::{Builder, Flaw, IndexWriter, Invalid, Request};
+use nearwise::any::{AnyIndex, AnyPaged};
+use nearwise::paged::{Change, PagedFile, Paging};
+use nearwise::{Builder, Flaw, IndexWriter, Invalid, Method, Request};
 
 use crate::arguments::unshield;
+use crate::commands::indexing::Working;
 use crate::progress::Bar;
-use crate::readers::stored::{Given, Stored, copy_attachments, is_index};
+use crate::readers::stored::{Given, Keeping, Paged, Stored, copy_attachments, is_index};
 use crate::readers::{Input, Reading};
 use crate::terminal::{counted, note};
 use crate::usage;
 
 /// Add items to an index file
 ///
-/// They are read as the first ones were, and take the next positions. The file is replaced whole or not at all.
+/// They are read as the first ones were, and take the next positions. The file changes whole or not at all.
 #[derive(clap::Args)]
 pub struct Add {
     #[command(flatten)]
@@ -29,12 +31,8 @@ pub struct Add {
     /// One item, written as a query of search is; give it as often as needed
     #[arg(long, value_name = "ITEM", conflicts_with = "data", allow_hyphen_values = true, value_parser = unshield)]
     item: Vec<String>,
-    /// [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
-    /// Leave out bad rows, and count them
-    #[arg(long)]
-    skip_invalid: bool,
+    #[command(flatten)]
+    working: Working,
     #[command(flatten)]
     reading: Reading,
 }
@@ -47,11 +45,20 @@ impl Add {
         if let Some(other) = self.data.as_deref().filter(|path| is_index(path)) {
             return Err(usage(format!("{} is an index; add the file that it was built from", other.display())));
         }
-        let invalid = if self.skip_invalid { Invalid::Skip } else { Invalid::SkipMissing };
-        let builder = self.threads.into_iter().fold(Builder::new().invalid(invalid), Builder::threads);
+        let builder = self.working.builder(Method::auto())?;
+        if PagedFile::is_one(&self.index) {
+            let paged = Paged::open(&self.index, Paging::new().builder(builder))?;
+            let manner = paged.manner()?;
+            let input = manner.more((&self.reading, &self.given), self.data.as_deref(), &self.item)?;
+            let input = input.expect("a file or an item was given");
+            let positions = add_to_pages(&paged.index, input, &paged.keeping()?, self.working.invalid())?;
+            let len = paged.index.snapshot()?.len();
+            self.report(len - paged.now.len(), positions.start, len);
+            return Ok(());
+        }
         let _lock = super::lock(&self.index)?;
         let mut stored = Stored::open(&self.index, &builder)?;
-        let input = stored.more((&self.reading, &self.given), self.data.as_deref(), &self.item)?;
+        let input = stored.manner()?.more((&self.reading, &self.given), self.data.as_deref(), &self.item)?;
         let input = input.expect("a file or an item was given");
 
         let (mut file, mut keeping, before) =
@@ -62,15 +69,29 @@ impl Add {
         let positions = add(&mut stored.index, input, &builder)?;
         stored.index.prepare(&Request::default())?;
         stored.index.save(file, None)?;
-        let added = counted(stored.index.len() - before, "item", "items");
-        note(format!(
-            "added {added} from position {}; {} has {}",
-            positions.start,
-            self.index.display(),
-            stored.index.len()
-        ));
+        self.report(stored.index.len() - before, positions.start, stored.index.len());
         Ok(())
     }
+
+    fn report(&self, added: usize, first: usize, len: usize) {
+        note(format!(
+            "added {} from position {first}; {} has {len}",
+            counted(added, "item", "items"),
+            self.index.display()
+        ));
+    }
+}
+
+pub fn add_to_pages(index: &AnyPaged, input: Input, keeping: &Keeping, invalid: Invalid) -> Result<Range<usize>> {
+    let (labels, Input { items, origin }) = (keeping.labels_of(&input)?, input);
+    let bar = Bar::new("indexing", items.len());
+    let watcher = bar.watcher(0);
+    let added = index.add(items, &Change { invalid, watcher: Some(&watcher), labels, notes: Vec::new() });
+    let positions = added.map_err(|error| origin.explain(error, 0))?;
+    let own = |flaw: Flaw| Flaw { row: flaw.row - positions.start, ..flaw };
+    let skipped = Vec::from_iter(index.snapshot()?.skipped(positions.start)?.into_iter().map(own));
+    bar.aside(|| origin.report_skipped(&skipped));
+    Ok(positions)
 }
 
 pub fn add(index: &mut AnyIndex, Input { items, origin }: Input, builder: &Builder) -> Result<Range<usize>> {

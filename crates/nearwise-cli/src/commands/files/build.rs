@@ -1,19 +1,23 @@
 //! `nearwise build`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use nearwise::any::{AnyIndex, Metric};
+use nearwise::any::{AnyIndex, AnyPaged, Metric};
+use nearwise::paged::Paging;
 use nearwise::{Attachment, IndexWriter, Request, Strings};
 
-use super::add::add;
-use crate::commands::indexing::{Indexing, build, report_index};
+use super::add::{add, add_to_pages};
+use crate::commands::indexing::{Indexing, build, report_index, report_stats};
 use crate::commands::measuring::{Measuring, Radius};
 use crate::progress::Bar;
 use crate::readers::Reading;
-use crate::readers::stored::{Given, Keeping, is_index};
+use crate::readers::stored::{Given, Keeping, Parts, is_index};
 use crate::terminal::{counted, note};
 use crate::usage;
+
+/// So much of a file goes into a paged index at a time.
+const PART_BYTES: usize = 8 << 20;
 
 /// Index files of items, and save the index
 ///
@@ -25,7 +29,7 @@ pub struct Build {
     /// Files of items, gzipped or not; - is standard input. Their rows are numbered on
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// The index file, which appears whole or not at all
+    /// The index file, which appears whole or not at all. One named .nwdb is paged: it stays on disk, and changes in place
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Also build what queries of this radius would build on demand
@@ -37,6 +41,9 @@ pub struct Build {
     /// For data larger than memory: index so many megabytes of it at a time, or with 0 a file at a time
     #[arg(long, value_name = "N")]
     segment_mb: Option<f64>,
+    /// Make a paged index, with pages of so many bytes [default for .nwdb: 4096]
+    #[arg(long, value_name = "BYTES")]
+    page_size: Option<usize>,
     /// Report the method and the times on standard error
     #[arg(long)]
     stats: bool,
@@ -51,13 +58,15 @@ pub struct Build {
 impl Build {
     pub fn run(&self) -> Result<()> {
         self.check()?;
+        if self.page_size.is_some() || self.output.extension().is_some_and(|extension| extension == "nwdb") {
+            return self.build_pages();
+        }
         let (builder, mut file) = (self.indexing.builder()?, IndexWriter::create(&self.output)?);
-        let (paths, part_bytes) =
-            (Vec::from_iter(self.data.iter().map(|path| &**path)), self.segment_mb.map(|mb| (mb * 1e6) as usize));
+        let (paths, parts) = (self.paths(), self.parts().unwrap_or(Parts::Files));
         let (columns, mut items) = (Vec::from_iter(self.store.iter().map(String::as_str)), 0);
         let mut built: Option<(AnyIndex, Metric, Keeping)> = None;
         let options = (self.measuring.kind()?, &self.given);
-        let notes = self.reading.read_parts((&paths, part_bytes), options, &columns, &mut |input, labels| {
+        let notes = self.reading.read_parts((&paths, parts), options, &columns, &mut |input, labels| {
             let (index, metric, _) = match built.take() {
                 Some((mut index, metric, mut keeping)) => {
                     keeping.keep(&input, index.issued(), &mut file)?;
@@ -71,7 +80,7 @@ impl Build {
                     built.insert((build(input, &metric, builder.clone())?.0, metric, keeping))
                 }
             };
-            if part_bytes.is_some() {
+            if self.segment_mb.is_some() {
                 items += index.len();
                 self.prepare(index, metric)?;
                 index.spill(&mut file, 0, None)?;
@@ -80,7 +89,7 @@ impl Build {
         })?;
 
         let (mut index, metric, keeping) = built.expect("every file has a part");
-        if part_bytes.is_none() {
+        if self.segment_mb.is_none() {
             index.compact(&builder)?;
             self.prepare(&index, &metric)?;
         }
@@ -91,6 +100,49 @@ impl Build {
         index.save(file, None)?;
         note(format!("saved {} in {}", counted(items + index.len(), "item", "items"), self.output.display()));
         Ok(())
+    }
+
+    fn build_pages(&self) -> Result<()> {
+        if self.radius.is_some() {
+            return Err(usage("--radius does not apply to a paged index, which builds nothing on demand"));
+        }
+        let paging =
+            self.page_size.into_iter().fold(Paging::new().builder(self.indexing.builder()?), Paging::page_size);
+        let (paths, parts) = (self.paths(), self.parts().unwrap_or(Parts::WherePossible(PART_BYTES)));
+        let (columns, mut built) = (Vec::from_iter(self.store.iter().map(String::as_str)), None);
+        let options = (self.measuring.kind()?, &self.given);
+        let notes = self.reading.read_parts((&paths, parts), options, &columns, &mut |input, labels| {
+            let (index, keeping) = match &built {
+                Some(built) => built,
+                None => {
+                    let index = AnyPaged::draft(&self.output, &self.measuring.metric(&input.items, false)?, &paging)?;
+                    built.insert((index, Keeping::new(&input, labels, &self.store)))
+                }
+            };
+            add_to_pages(index, input, keeping, self.indexing.invalid()).map(drop)
+        })?;
+        let (index, _) = built.expect("every file has a part");
+        for (name, strings) in notes.iter().filter(|note| !note.1.is_empty()) {
+            index.file().keep_note(name, serde_json::to_vec(strings)?)?;
+        }
+        index.file().compact()?;
+        index.file().publish()?;
+        let now = index.snapshot()?;
+        if self.stats {
+            report_stats(&now.plan(), &now.stats()?);
+        }
+        note(format!("saved {} in {}", counted(now.len(), "item", "items"), self.output.display()));
+        Ok(())
+    }
+
+    fn paths(&self) -> Vec<&Path> {
+        self.data.iter().map(|path| &**path).collect()
+    }
+
+    fn parts(&self) -> Option<Parts> {
+        self.segment_mb
+            .map(|megabytes| (megabytes * 1e6) as usize)
+            .map(|bytes| if bytes == 0 { Parts::Files } else { Parts::Of(bytes) })
     }
 
     fn check(&self) -> Result<()> {

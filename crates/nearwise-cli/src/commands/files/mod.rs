@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use nearwise::IndexFile;
+use nearwise::paged::PagedFile;
 use same_file::Handle;
 
 use crate::progress::Bar;
@@ -36,8 +37,12 @@ impl Files {
             Self::Remove(remove) => remove.run(),
             Self::Info(info) => info.run(),
             Self::Verify { index } => {
-                let file = IndexFile::open(&index)?;
-                file.verify(Some(&Bar::new("verifying", file.size() >> 20).watcher(0)))?;
+                if PagedFile::is_one(&index) {
+                    PagedFile::verify(&index)?;
+                } else {
+                    let file = IndexFile::open(&index)?;
+                    file.verify(Some(&Bar::new("verifying", file.size() >> 20).watcher(0)))?;
+                }
                 note(format!("{} is intact", index.display()));
                 Ok(())
             }

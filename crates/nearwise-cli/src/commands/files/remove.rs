@@ -4,17 +4,18 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use nearwise::paged::{PagedFile, Paging};
 use nearwise::{Builder, IndexWriter, Request};
 
 use crate::arguments::unshield;
 use crate::progress::Bar;
 use crate::readers::is_standard_input;
-use crate::readers::stored::{Stored, copy_attachments};
+use crate::readers::stored::{Paged, Stored, copy_attachments};
 use crate::terminal::{counted, note, quoted};
 
 /// Remove items from an index file
 ///
-/// Their positions are never used again. The file is replaced whole or not at all.
+/// Their positions are never used again. The file changes whole or not at all.
 #[derive(clap::Args)]
 #[command(override_usage = "nearwise remove [OPTIONS] <INDEX> [POSITION]...")]
 #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
@@ -30,7 +31,7 @@ pub struct Remove {
     /// Remove all that search prints as this item or id; give it as often as needed
     #[arg(long, visible_alias = "id", value_name = "ITEM", group = "what", allow_hyphen_values = true, value_parser = unshield)]
     item: Vec<String>,
-    /// Rebuild now, so that no removed item stays in the file [default: once a quarter of a segment is removed]
+    /// Rebuild now, so that no removed item stays in the file; of a paged index, give its free space back [default: once a quarter of a segment is removed]
     #[arg(long, group = "what")]
     compact: bool,
     /// [default: one for each core]
@@ -45,6 +46,9 @@ impl Remove {
             positions.extend(read_positions(path).with_context(|| path.display().to_string())?);
         }
         let builder = self.threads.into_iter().fold(Builder::new(), Builder::threads);
+        if PagedFile::is_one(&self.index) {
+            return self.remove_from_pages(positions, builder);
+        }
         let _lock = super::lock(&self.index)?;
         let mut stored = Stored::open(&self.index, &builder)?;
         if !self.item.is_empty() {
@@ -67,6 +71,23 @@ impl Remove {
         stored.index.save(file, None)?;
         let removed = counted(positions.len(), "item", "items");
         bar.aside(|| note(format!("removed {removed}; {} has {}", self.index.display(), stored.index.len())));
+        Ok(())
+    }
+
+    fn remove_from_pages(&self, mut positions: Vec<usize>, builder: Builder) -> Result<()> {
+        let paged = Paged::open(&self.index, Paging::new().builder(builder))?;
+        positions.extend(paged.positions_of(&self.item)?);
+        let (Paged { index, now, .. }, bar) = (paged, Bar::new("removing", positions.len()));
+        let before = now.len();
+        drop(now);
+        index.remove(positions, Some(&bar.watcher(0)))?;
+        if self.compact {
+            index.file().compact()?;
+        }
+        let len = index.snapshot()?.len();
+        bar.aside(|| {
+            note(format!("removed {}; {} has {len}", counted(before - len, "item", "items"), self.index.display()))
+        });
         Ok(())
     }
 }

@@ -3,14 +3,15 @@
 use anyhow::Result;
 use nearwise::{Attachment, IndexFile, IndexWriter, Peptides, Strings};
 
-use super::{COLUMN, IDS, ITEMS, WINDOWS};
+use super::{COLUMN, IDS, ITEMS, PLACES, WINDOWS};
 use crate::readers::Input;
 use crate::readers::origin::Labels;
+use crate::writers::Cell;
 
 /// The labels that were attached under one name, each part with its first row.
-pub struct Parts(Vec<(usize, nearwise::Labels)>);
+pub struct Attached(Vec<(usize, nearwise::Labels)>);
 
-impl Parts {
+impl Attached {
     pub fn read(file: &IndexFile, name: &str) -> Result<Self> {
         let (mut parts, mut rows) = (Vec::new(), 0);
         for attachment in file.attached(name)? {
@@ -27,7 +28,7 @@ impl Parts {
     }
 }
 
-impl Labels for Parts {
+impl Labels for Attached {
     fn get(&self, row: usize) -> &str {
         let part = self.0[..self.0.partition_point(|part| part.0 <= row)].last();
         part.and_then(|(first, labels)| labels.get(row - first)).unwrap_or_default()
@@ -69,6 +70,28 @@ impl Keeping {
             self.windows = Some(self.windows.take().map_or_else(|| Ok(later.clone()), |all| all.followed_by(later))?);
         }
         Ok(())
+    }
+
+    /// For a paged index, which keeps a label for each position.
+    pub fn labels_of(&self, Input { items, origin }: &Input) -> Result<Vec<(String, Vec<Option<String>>)>> {
+        let column =
+            |name: &str, label: &dyn Fn(usize) -> Option<String>| (name.into(), (0..items.len()).map(label).collect());
+        let mut all = Vec::new();
+        if origin.has_windows() {
+            let text = |cell| match cell {
+                Cell::Integer(number) => Some(number.to_string()),
+                Cell::Text(text) => Some(text.into()),
+                _ => None,
+            };
+            all.extend([0, 1].map(|at| column(PLACES[at], &|row| text(origin.window(row)?[at]))));
+        } else if let Some(name) = self.labels {
+            all.push(column(name, &|row| origin.labels.as_ref().map(|labels| labels.get(row).into())));
+        }
+        for name in &self.columns {
+            let cells = origin.column(name, "--store")?;
+            all.push(column(&format!("{COLUMN}{name}"), &|row| Some(cells.get(row).into())));
+        }
+        Ok(all)
     }
 
     pub fn finish(self, file: &mut IndexWriter) -> Result<()> {

@@ -2,6 +2,8 @@
 
 mod given;
 mod labels;
+mod manner;
+mod paged;
 mod parts;
 
 use std::io::Read;
@@ -9,15 +11,19 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 pub use given::Given;
-use labels::Parts;
+use labels::Attached;
 pub use labels::{Keeping, copy_attachments};
+pub use manner::Manner;
 use nearwise::any::{AnyIndex, Items, Kind, Metric};
+use nearwise::paged::PagedFile;
 use nearwise::{Attachment, Builder, IndexFile, Peptides};
+pub use paged::Paged;
+pub use parts::Parts;
 
-use super::origin::Numbering;
+use super::origin::{Labels, Numbering};
 use super::proteins::Lengths;
 use super::table::{Header, Table};
-use super::{Input, Origin, Reader, Reading, Role, Shape, Whole};
+use super::{Input, Origin, Reader, Reading, Shape, Whole};
 
 /// The names of attachments. docs/files.md says what each holds.
 const IDS: &str = "ids";
@@ -27,6 +33,8 @@ const WINDOWS: &str = "windows";
 const COLUMNS: &str = "columns";
 const OPTIONS: &str = "options";
 const COLUMN: &str = "column:";
+/// In a paged index, the labels that locate a window.
+const PLACES: [&str; 2] = ["sequence_id", "offset"];
 
 /// By its first bytes, or else by its name, so that a damaged one is called that.
 pub fn is_index(path: &Path) -> bool {
@@ -34,6 +42,7 @@ pub fn is_index(path: &Path) -> bool {
     let mut begins = || std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok();
     path.extension().is_some_and(|extension| extension == "nwi")
         || (path.is_file() && begins() && head == IndexFile::MAGIC)
+        || PagedFile::is_one(path)
 }
 
 pub struct Stored {
@@ -58,62 +67,28 @@ impl Stored {
         let mut origin = Origin::new(&self.name, Numbering::new("position", 0));
         origin.windows = self.windows()?.and_then(|windows| Some((windows.clone(), windows.sequences()?)));
         origin.labels = match self.labels_name() {
-            Some(name) => Some(Box::new(Parts::read(&self.file, name)?)),
+            Some(name) => Some(Box::new(Attached::read(&self.file, name)?)),
             None if origin.windows.is_some() => None,
             None => self.index.strings()?.map(|strings| Box::new(strings) as _),
         };
         let names = self.stored_columns();
         if whole && !names.is_empty() {
-            let columns = names.iter().map(|name| Parts::read(&self.file, &format!("{COLUMN}{name}")));
+            let columns = names.iter().map(|name| Attached::read(&self.file, &format!("{COLUMN}{name}")));
             let columns = columns.collect::<Result<Vec<_>>>()?;
-            let header = origin.labels.iter().map(|_| "item").chain(names).map(String::from).collect();
-            let mut table = Table::new(Header(header), origin.numbering.clone());
-            for row in 0..self.index.issued() {
-                let cells = origin.labels.iter().map(|labels| labels.get(row));
-                let cells = cells.chain(columns.iter().map(|column| super::origin::Labels::get(column, row)));
-                table.push(cells.map(|cell| (cell, false))).expect("the row was in a table before");
-            }
-            origin.table = Some(table);
+            origin.tabulate(&names, &columns, self.index.issued());
         }
         Ok(origin)
     }
 
-    /// Queries, from a file or else from `arguments`, read as the items were unless the options say otherwise.
-    pub fn queries(
-        &self,
-        (reading, given): (&Reading, &Given),
-        path: Option<&Path>,
-        arguments: &[String],
-        whole: Option<Whole>,
-    ) -> Result<Option<Input>> {
-        let options = given.reading(&self.strings(OPTIONS)?)?;
-        options.cells.kind(Some(self.metric.kind()))?;
-        let (kind, width, notation) = (self.metric.kind(), self.index.width(), options.cells.notation);
-        let mut reader = Reader::new(&options, Shape { kind, width, notation, is_guessed: false }, path, whole);
-        let columns = if given.names_columns() { Vec::new() } else { self.strings(COLUMNS)? };
-        let queries = match path {
-            Some(path) => Some(reader.file(path, Role::Queries { columns: &columns })?),
-            None if arguments.is_empty() => None,
-            None => Some(options.arguments(arguments, &mut reader.shape)?),
-        };
-        Reader { options: reading, ..reader }.check_options()?;
-        Ok(queries)
-    }
-
-    /// Items to add, read as queries are.
-    pub fn more(
-        &self,
-        reading: (&Reading, &Given),
-        path: Option<&Path>,
-        arguments: &[String],
-    ) -> Result<Option<Input>> {
-        let names = self.stored_columns();
-        let whole = (!names.is_empty()).then_some(Whole { names: &names, data_column: None });
-        let input = self.queries(reading, path, arguments, whole)?;
-        match self.windows()?.as_ref().and_then(Peptides::window_lengths) {
-            Some(lengths) => input.map(|input| Lengths(lengths.into()).cut(input, reading.0.skipping.0)).transpose(),
-            None => Ok(input),
-        }
+    pub fn manner(&self) -> Result<Manner> {
+        Ok(Manner {
+            kind: self.metric.kind(),
+            width: self.index.width(),
+            options: self.strings(OPTIONS)?,
+            columns: self.strings(COLUMNS)?,
+            stored: self.stored_columns().into_iter().map(String::from).collect(),
+            lengths: self.windows()?.as_ref().and_then(Peptides::window_lengths).map(Vec::from),
+        })
     }
 
     /// What must be kept of more items, so that they are shown as the others are.
@@ -148,12 +123,26 @@ impl Stored {
     }
 
     fn strings(&self, name: &str) -> Result<Vec<String>> {
-        Ok(Parts::read(&self.file, name)?.all().map(String::from).collect())
+        Ok(Attached::read(&self.file, name)?.all().map(String::from).collect())
     }
 
     fn windows(&self) -> Result<Option<Peptides>> {
         let last = self.file.attached(WINDOWS)?.pop();
         Ok(if let Some(Attachment::Windows(windows)) = last { Some(windows) } else { None })
+    }
+}
+
+impl Origin {
+    /// Makes a table of its labels and these columns.
+    fn tabulate(&mut self, names: &[&str], columns: &[impl Labels], rows: usize) {
+        let header = self.labels.iter().map(|_| "item").chain(names.iter().copied()).map(String::from).collect();
+        let mut table = Table::new(Header(header), self.numbering.clone());
+        for row in 0..rows {
+            let cells =
+                self.labels.iter().map(|labels| labels.get(row)).chain(columns.iter().map(|column| column.get(row)));
+            table.push(cells.map(|cell| (cell, false))).expect("the row was in a table before");
+        }
+        self.table = Some(table);
     }
 }
 
@@ -166,11 +155,11 @@ impl<'a> Reader<'a> {
 }
 
 impl Reading {
-    /// Gives `each` the rows of every file: all at once, or about `part_bytes` of the file at a time. Says what an index
+    /// Gives `each` the rows of every file: a part at a time. Says what an index
     /// must remember to read more of them: options, and the names of its columns.
     pub fn read_parts(
         &self,
-        (paths, part_bytes): (&[&Path], Option<usize>),
+        (paths, parts): (&[&Path], Parts),
         (measured, given): (Option<Kind>, &Given),
         stored_columns: &[&str],
         each: &mut dyn FnMut(Input, &'static str) -> Result<()>,
@@ -182,7 +171,7 @@ impl Reading {
         let (mut reader, mut columns, mut lengths) = (Reader::new(self, shape, None, whole), None, self.length.clone());
         reader.all_extensions_known = paths.iter().all(|path| super::Format::of_name(path).is_some());
         for path in paths {
-            reader.each_part(path, part_bytes, &mut |reader, mut input| {
+            reader.each_part(path, parts, &mut |reader, mut input| {
                 reader.shape.is_guessed = false;
                 if let Items::Vectors(matrix) = &input.items {
                     reader.shape.width = reader.shape.width.or((!matrix.is_empty()).then(|| matrix.width()));

@@ -4,11 +4,22 @@ use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use nearwise::any::Kind;
 use npyz::{NpyHeader, Order};
 
 use crate::readers::source::{self, Source};
 use crate::readers::{Format, Input, Reader, Role, is_standard_input};
 use crate::usage;
+
+/// How much of the input is read at a time.
+#[derive(Clone, Copy)]
+pub enum Parts {
+    Files,
+    /// About so many bytes.
+    Of(usize),
+    /// The same, but a file whose format cannot be cut is read whole.
+    WherePossible(usize),
+}
 
 enum Cutter {
     Lines,
@@ -84,19 +95,25 @@ impl Cutter {
 }
 
 impl Reader<'_> {
-    /// Without a number of bytes, or with 0, the file is one part.
     pub(super) fn each_part(
         &mut self,
         path: &Path,
-        bytes: Option<usize>,
+        parts: Parts,
         each: &mut dyn FnMut(&mut Self, Input) -> Result<()>,
     ) -> Result<()> {
-        let Some(bytes @ 1..) = bytes else {
+        let (Parts::Of(bytes) | Parts::WherePossible(bytes)) = parts else {
             let input = self.file(path, Role::Data)?;
             return each(self, input);
         };
         let name = if is_standard_input(path) { "standard input".into() } else { path.display().to_string() };
-        let (mut source, mut cutter) = self.cutter(path).with_context(|| name.clone())?;
+        let mut source = source::open(path).with_context(|| name.clone())?;
+        let format = self.format_to_cut(&mut source, path).with_context(|| name.clone())?;
+        if matches!(parts, Parts::WherePossible(_)) && format.is_none() {
+            let input = self.parse_source(source, path, &name, Role::Data).with_context(|| name.clone())?;
+            return each(self, input);
+        }
+        let cutter = format.ok_or_else(Cutter::refusal).and_then(|format| Cutter::new(format, &mut source));
+        let mut cutter = cutter.with_context(|| name.clone())?;
         let mut before = 0;
         loop {
             let (part, count) = cutter.next(&mut source, bytes).with_context(|| name.clone())?;
@@ -115,16 +132,21 @@ impl Reader<'_> {
         }
     }
 
-    fn cutter(&self, path: &Path) -> Result<(Source, Cutter)> {
-        let mut source = source::open(path)?;
+    /// The format of a source, if that can be read in parts.
+    fn format_to_cut(&self, source: &mut Source, path: &Path) -> Result<Option<Format>> {
         let (head, named) = (source.fill_buf()?, Format::of_name(path));
         let stated = self.options.input_format.filter(|_| named.is_none() || self.all_extensions_known);
         let format = stated.or(Format::of_head(head)?).or(named).unwrap_or(Format::Lines);
         let encoding = encoding_rs::Encoding::for_bom(head).map(|mark| mark.0).or(self.options.encoding);
-        if format != Format::Fvecs && encoding.is_some_and(|encoding| !encoding.is_ascii_compatible()) {
-            return Err(Cutter::refusal());
-        }
-        let cutter = Cutter::new(format, &mut source)?;
-        Ok((source, cutter))
+        let is_ascii = encoding.is_none_or(|encoding| encoding.is_ascii_compatible());
+        let start = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
+        let is_table = (self.options.table_option().is_some() || self.whole.is_some()) && !start.starts_with(b"{");
+        let may_be_fasta = self.shape.kind == Kind::Peptides || (self.shape.is_guessed && named.is_none());
+        let can_be_cut = match format {
+            Format::Lines => is_ascii && !is_table && !(may_be_fasta && start.starts_with(b">")),
+            Format::Jsonl => is_ascii,
+            format => matches!(format, Format::Npy | Format::Fvecs),
+        };
+        Ok(can_be_cut.then_some(format))
     }
 }

@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock};
 use redb::{BackendError, StorageBackend};
 
 use crate::error::Fault;
+use crate::store::PAGED_MAGIC as MAGIC;
 
-pub const MAGIC: [u8; 8] = *b"\x89NWD\r\n\x1a\n";
 pub const FORMAT: u32 = 1;
 const BLOCK: usize = 4096;
 const SUM: usize = 4;
@@ -52,6 +52,7 @@ impl Blocks {
         self.file.read(0, &mut preamble[..known])?;
         let format = u32::from_le_bytes(std::array::from_fn(|at| preamble[MAGIC.len() + at]));
         Err(self.found(match known.min(MAGIC.len()) {
+            _ if preamble.starts_with(&crate::store::MAGIC) => Fault::Saved,
             magic if preamble[..magic] != MAGIC[..magic] => Fault::Foreign,
             _ if known < PREAMBLE => Fault::Truncated,
             _ if !is_sound(0, &preamble) => Fault::Damaged,

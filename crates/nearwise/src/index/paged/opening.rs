@@ -1,6 +1,7 @@
 //! The settings of a paged index, and its file.
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -163,7 +164,15 @@ impl PagedFile {
     /// The format that this release writes. It reads all earlier ones.
     pub const FORMAT: u32 = blocks::FORMAT;
     /// The bytes with which every paged file begins.
-    pub const MAGIC: [u8; 8] = blocks::MAGIC;
+    pub const MAGIC: [u8; 8] = crate::store::PAGED_MAGIC;
+
+    /// Whether a file begins as a paged index does, or else is named as one and is no saved index.
+    pub fn is_one(path: impl AsRef<Path>) -> bool {
+        let (path, mut head) = (path.as_ref(), [0; Self::MAGIC.len()]);
+        let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok();
+        (is_read && head == Self::MAGIC)
+            || (head != crate::store::MAGIC && path.extension().is_some_and(|own| own == "nwdb"))
+    }
 
     /// Reads every block that is in use, and fails if a byte of one has changed.
     pub fn verify(path: impl AsRef<Path>) -> Result<()> {
@@ -174,6 +183,12 @@ impl PagedFile {
     pub fn info(&self) -> Result<PagedInfo> {
         let again = || Store::open(&self.store.path, Access::Read, self.store.cache_bytes).map(Arc::new);
         PagedInfo::new(if self.store.is_inherited() { again()? } else { self.store.clone() }, self.settings.clone())
+    }
+
+    /// Keeps bytes under a name, in place of any earlier ones.
+    pub fn keep_note(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
+        let change = Change { notes: vec![(name.into(), bytes)], ..Change::default() };
+        self.store.named(Update::begin(&self.store, None).and_then(|update| update.commit(&change)))
     }
 
     /// Gives a [draft](Paging::draft) its name, in place of any file that no writer has open.
