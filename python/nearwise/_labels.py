@@ -18,7 +18,8 @@ class Labelled:
     """The pages at one moment. Their answers take the labels of their hits along, so those outlast the file."""
 
     def __init__(self, now: _native.Moment) -> None:
-        self._now = now
+        self._now, self.issued, self.count, self.nearest = now, now.issued, now.count, now.nearest
+        self.plan, self.skipped, self.stats = now.plan, now.skipped, now.stats
 
     def search(self, queries: object, request: Request | int, table: bool, progress: Any) -> tuple[Any, ...]:
         *answer, notes = found = self._now.search(queries, request, table, progress)
@@ -30,9 +31,6 @@ class Labelled:
 
     def __len__(self) -> int:
         return len(self._now)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._now, name)
 
 
 def stored(name: str, values: list[Any]) -> list[tuple[str, list[str | None]]]:

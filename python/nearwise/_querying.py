@@ -15,6 +15,7 @@ from . import _native
 from ._blocks import MISSING, Blocks
 from ._items import Matrix, matrix
 from ._items.reader import Reader
+from ._labels import Labelled
 from ._progress import with_bar
 from ._requests import (
     Approximation,
@@ -52,7 +53,7 @@ class Querying:
     if TYPE_CHECKING:
 
         @property
-        def _engine(self) -> Any: ...
+        def _engine(self) -> _native.Engine | Labelled: ...
         @property
         def _reader(self) -> Reader: ...
         @property

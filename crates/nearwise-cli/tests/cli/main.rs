@@ -7,6 +7,7 @@ mod joins;
 mod methods;
 mod numbers;
 mod output;
+mod paged;
 mod peptides;
 mod sets;
 mod tables;

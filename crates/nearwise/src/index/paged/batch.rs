@@ -15,19 +15,17 @@ use crate::spaces::packing::Item;
 /// A mask that leaves under one position in this many is served by fetching those.
 const SPARSE: usize = 1024;
 
+/// It takes a query and its top score.
+pub type Task<'a> = &'a mut dyn FnMut(&dyn Query, Option<f64>) -> Result<()>;
+
 /// The queries of a batch, without their type.
 pub trait Asking: Sync {
     fn stored(&self) -> Stored;
     /// The number of given queries and their flaws, or else the positions whose items ask.
     fn asked(&self) -> std::result::Result<(usize, &[Flaw]), Range<usize>>;
     fn has_scores(&self) -> bool;
-    /// Lends `task` a given query, or else this item, with its top score.
-    fn lend(
-        &self,
-        query: usize,
-        own: Option<Item>,
-        task: &mut dyn FnMut(&dyn Query, Option<f64>) -> Result<()>,
-    ) -> Result<()>;
+    /// Lends `task` a given query, or else this item.
+    fn lend(&self, query: usize, own: Option<Item>, task: Task) -> Result<()>;
 }
 
 /// When `counting`, only the offsets and costs are filled.
@@ -40,7 +38,7 @@ pub fn answer(info: &PagedInfo, asking: &dyn Asking, request: &Request, counting
     };
     request.invalid.first_refused(flaws).map_or(Ok(()), |flaw| Err(Error::Query(flaw)))?;
     let position = |query: usize| own.as_ref().map(|own| own[query]);
-    let lend = |query: usize, task: &mut dyn FnMut(&dyn Query, Option<f64>) -> Result<()>| {
+    let lend = |query: usize, task: Task| {
         let item = position(query).map_or(Ok(None), |position| info.find(position))?;
         asking.lend(query, position(query).zip(item.as_ref().map(|found| &*found.2)), task)
     };

@@ -6,7 +6,7 @@
 //! and the bounds widen by the distance between the two.
 
 use super::editor::Editor;
-use super::layout::{Entry, Header, List, NO_PAGE, NOBODY, Page};
+use super::layout::{Below, Entry, Header, List, NO_PAGE, NOBODY, Page};
 use super::ruler::Ruler;
 use super::store::damaged;
 use crate::classic::shared::{CAP, Distances, add_witnesses, is_neighbour};
@@ -70,14 +70,13 @@ impl SaTree<'_, '_> {
             let apart = self.ruler.to(&removed, &*list)?;
             leaf = list[(0..list.len()).min_by_key(|&at| apart[at].to_bits()).ok_or_else(damaged)?].clone();
         }
-        let thinned = self.detach(leaf.position)?;
-        if leaf.position == position {
-            return self.balance(thinned, true);
+        let (heir, (thinned, owner)) = (leaf.position, self.detach(leaf.position)?);
+        if heir != position {
+            self.replace(&removed, leaf)?;
         }
-        let heir = leaf.position;
-        self.replace(&removed, leaf)?;
+        self.recount(if owner == position { heir } else { owner })?;
         self.balance(thinned, true)?;
-        self.balance(self.editor.places.get(heir)?, true)
+        self.editor.places.find(heir)?.map_or(Ok(()), |page| self.balance(page, true))
     }
 
     /// The owner of an item's list, and its entry there.
@@ -104,27 +103,30 @@ impl SaTree<'_, '_> {
         Ok(home)
     }
 
-    /// Takes a leaf out of the tree, and gives the page that held it.
-    fn detach(&mut self, position: u32) -> Result<u32> {
-        let (mut owner, &mut Entry { home: first, .. }) = self.entry(position)?;
-        self.editor.list(first, owner)?.retain(|entry| entry.position != position);
+    /// Takes a leaf out of its list, and gives the page and the owner of that.
+    fn detach(&mut self, position: u32) -> Result<(u32, u32)> {
+        let (owner, &mut Entry { home, .. }) = self.entry(position)?;
         self.editor.places.set(position, NO_PAGE);
-        let mut page = first;
-        while owner != NOBODY {
-            let list = self.editor.list(page, owner)?;
-            let (is_empty, cover) = (list.is_empty(), self.ruler.cover(list));
-            if is_empty {
-                self.editor.change(page)?.lists.retain(|list| list.owner != owner);
-            }
-            let (above, entry) = self.entry(owner)?;
-            entry.below = entry.below.filter(|_| !is_empty);
-            entry
-                .below
-                .iter_mut()
-                .for_each(|below| (below.count, below.radius) = (below.count - 1, below.radius.min(cover)));
-            (owner, page) = (above, entry.home);
+        let list = self.editor.list(home, owner)?;
+        list.retain(|entry| entry.position != position);
+        if list.is_empty() && owner != NOBODY {
+            self.editor.change(home)?.lists.retain(|list| list.owner != owner);
+            self.entry(owner)?.1.below = None;
         }
-        Ok(first)
+        Ok((home, owner))
+    }
+
+    /// From this item up, each has one fewer below it, and maybe a smaller radius.
+    fn recount(&mut self, mut position: u32) -> Result<()> {
+        while position != NOBODY {
+            let (owner, &mut Entry { below, .. }) = self.entry(position)?;
+            if let Some(below) = below {
+                let radius = below.radius.min(self.ruler.cover(self.editor.list(below.page, position)?));
+                self.entry(position)?.1.below = Some(Below { count: below.count - 1, radius, ..below });
+            }
+            position = owner;
+        }
+        Ok(())
     }
 
     /// Puts a detached leaf in the place of an item that was above it.

@@ -3,7 +3,7 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use super::batch::{Asking, answer};
+use super::batch::{Asking, Task, answer};
 use super::info::PagedInfo;
 use super::search::Query;
 use crate::classic::shared::{Step, Stored};
@@ -96,12 +96,7 @@ impl<S: Space> Asking for (&Snapshot<S>, &Asked<S>) {
         self.0.space() == <crate::Fragments as crate::Storable>::NAME
     }
 
-    fn lend(
-        &self,
-        query: usize,
-        own: Option<Item>,
-        task: &mut dyn FnMut(&dyn Query, Option<f64>) -> Result<()>,
-    ) -> Result<()> {
+    fn lend(&self, query: usize, own: Option<Item>, task: Task) -> Result<()> {
         let snapshot = self.0;
         let item;
         let (queries, query) = match self.1 {

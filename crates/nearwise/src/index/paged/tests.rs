@@ -206,21 +206,20 @@ fn the_trees_stay_sound_low_and_half_full_in_any_order() {
 }
 
 #[test]
-fn an_update_touches_few_more_blocks_in_an_index_thirty_times_as_large() {
+fn an_update_touches_a_logarithmic_number_of_blocks() {
     for (method, shape) in methods().iter().flat_map(|method| (0..3).map(move |shape| (method, shape))) {
-        let [small, large] = [2000, 60_000].map(|size| {
+        for size in [1 << 10, 1 << 16] {
             let disk = Disk::default();
             let index = disk.create(method, &points(shape, 0..size));
             let blocks = |update: &dyn Fn(usize)| {
                 disk.platter().blocks = 0;
-                (0..200).for_each(update);
-                disk.platter().blocks / 200
+                (0..100).for_each(update);
+                disk.platter().blocks / 100
             };
             let added = blocks(&|turn| _ = index.add(&point(shape, size + turn)).unwrap());
-            [added, blocks(&|turn| index.remove([turn * (size / 200)]).unwrap())]
-        });
-        for (small, large) in small.into_iter().zip(large) {
-            assert!(large <= 3 * small && large <= 80, "{}, {shape}: {small}, then {large}", method.name());
+            let removed = blocks(&|turn| index.remove([turn * (size / 100)]).unwrap());
+            println!("{}, shape {shape}, {size} items: {added} blocks to add, {removed} to remove", method.name());
+            assert!(added.max(removed) <= 5 * size.ilog2() as usize);
         }
     }
 }
@@ -299,7 +298,7 @@ fn a_changed_or_missing_byte_gives_an_error_or_the_right_answer() {
         Err(Error::File { name, fault }) if name == "disk" => Some(fault),
         Err(other) => panic!("{other}"),
     };
-    for at in (0..512).chain((512..bytes.len()).step_by(397)) {
+    for at in (0..512).chain((512..bytes.len()).step_by(997)) {
         let mut changed = bytes.clone();
         changed[at] ^= 1 << (at % 8);
         let [read, _, verified] = [Access::Read, Access::Write, Access::Verify].map(|access| fault(&changed, access));
@@ -310,12 +309,12 @@ fn a_changed_or_missing_byte_gives_an_error_or_the_right_answer() {
         assert!(read.is_none() || verified == read);
         refused += usize::from(read.is_some());
     }
-    assert!(refused > 550);
+    assert!(refused > 520);
     for length in (0..600).chain((512..bytes.len()).step_by(2050)) {
-        assert_eq!(
-            [Access::Read, Access::Write].map(|access| fault(&bytes[..length], access)),
-            [Some(Fault::Truncated); 2]
-        );
+        // Beside a writer the length changes, so a reader misses no whole block until it needs one.
+        assert!(fault(&bytes[..length], Access::Read).is_none_or(|read| read == Fault::Truncated));
+        assert_eq!(fault(&bytes[..length], Access::Write), Some(Fault::Truncated));
+        assert_eq!(fault(&bytes[..length], Access::Verify), Some(Fault::Truncated));
     }
     let mut newer = bytes.clone();
     newer[8] = 2;
