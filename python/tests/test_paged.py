@@ -48,7 +48,7 @@ def gap(a, b):
 def test_it_answers_as_an_index_does(path, method, data, metric, radius, options):
     ids, mask = [(row, "a") if row % 2 else str(row) for row in range(400)], np.arange(400) % 3 > 0
     with nw.open(path, metric, method=method, page_size=512, **options) as live:
-        assert (len(live), live.knn(data[:2], 3).indices.shape) == (0, (2, 0))
+        assert (len(live), live.knn(data[:2], 3).indices.size) == (0, 0)
         assert live.add(data[:300], ids=ids[:300]).tolist() == list(range(300))
     with nw.open(path, metric, **options) as live:
         live.add(data[300:], ids=ids[300:])

@@ -7,7 +7,7 @@ use super::editor::Editor;
 use super::layout::{Below, Entry, List, NO_PAGE, NOBODY, Page};
 use super::ruler::Ruler;
 use super::store::damaged;
-use crate::classic::shared::{Ball, PROMOTIONS, add_witnesses, choose, promote};
+use crate::classic::shared::{Ball, PROMOTIONS, choose, promote};
 use crate::error::Result;
 use crate::store::Row;
 
@@ -194,7 +194,7 @@ impl Node {
     fn split(mut self, weights: (&dyn Fn(usize) -> usize, usize), ruler: &Ruler) -> Result<[Self; 2]> {
         let tries = if self.entries.len() > MANY { PROMOTIONS / 4 } else { PROMOTIONS };
         let halves = ruler.among(&self.entries, |distances| {
-            add_witnesses(distances)?;
+            ruler.add_witnesses(distances)?;
             let random = distances.random(self.entries[self.entries.len() - 1].position as usize ^ self.entries.len());
             promote(&balls(&self.entries), weights, tries, random, distances)
         })?;

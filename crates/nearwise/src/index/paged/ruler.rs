@@ -40,6 +40,16 @@ impl Ruler<'_> {
         })
     }
 
+    /// Under a mere claim, measures two rows against all, so that later distances close triangles with them. It stays
+    /// on this thread, so a task may call it.
+    pub fn add_witnesses(&self, distances: &Distances) -> Result<()> {
+        let rows = Vec::from_iter(0..distances.rows as Row);
+        for witness in [rows.len() / 3, rows.len() - 1].into_iter().filter(|_| self.is_claimed) {
+            distances.audit.witness(rows[witness], &distances.measure(rows[witness], &rows)?);
+        }
+        Ok(())
+    }
+
     /// The distance from each of the entries to a centre.
     pub fn to<'e>(&self, centre: &'e Entry, entries: impl IntoIterator<Item = &'e Entry>) -> Result<Vec<f32>> {
         self.among([centre].into_iter().chain(entries), |distances| {

@@ -9,7 +9,7 @@ use super::editor::Editor;
 use super::layout::{Below, Entry, Header, List, NO_PAGE, NOBODY, Page};
 use super::ruler::Ruler;
 use super::store::damaged;
-use crate::classic::shared::{CAP, Distances, add_witnesses, is_neighbour};
+use crate::classic::shared::{CAP, Distances, is_neighbour};
 use crate::error::Result;
 use crate::store::Row;
 
@@ -37,8 +37,12 @@ impl SaTree<'_, '_> {
             let page = self.page_below(owner)?;
             let mut list = std::mem::take(self.editor.list(page, owner)?);
             let (earlier, header, ruler) = (list.len(), &*self.editor.header, self.ruler);
-            let fates =
-                ruler.among(list.iter().chain(&arrivals), |distances| meet(&list, &arrivals, header, distances))?;
+            let fates = ruler.among(list.iter().chain(&arrivals), |distances| {
+                if arrivals.len() >= AUDITED {
+                    ruler.add_witnesses(distances)?;
+                }
+                meet(&list, &arrivals, header, distances)
+            })?;
             let mut cells = vec![Vec::new(); earlier];
             for (arrival, fate) in arrivals.into_iter().zip(fates) {
                 let Some((at, to_parent, lead)) = fate else {
@@ -205,9 +209,6 @@ fn meet(
     header: &Header,
     distances: &Distances,
 ) -> Result<Vec<Option<(usize, f32, f32)>>> {
-    if arrivals.len() >= AUDITED {
-        add_witnesses(distances)?;
-    }
     let (mut rows, mut counts) = (Vec::from_iter(0..list.len() as Row), Vec::from_iter(list.iter().map(count)));
     let (mut weight, mut total) = (header.weight_of_all(list), counts.iter().sum::<usize>());
     let fate = |(row, arrival): (Row, &Entry)| {
