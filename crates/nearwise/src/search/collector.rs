@@ -390,9 +390,7 @@ impl<'a> Collector<'a> {
     /// Ends the query, and gives its hits in order.
     #[inline]
     pub fn finish(&mut self) -> &[Key] {
-        if self.is_heap {
-            self.hits.sort_unstable();
-        } else if self.goal.limit != Some(self.hits.len()) {
+        if self.is_heap || self.goal.limit != Some(self.hits.len()) {
             sort(&mut self.hits);
         }
         &self.hits

@@ -3,6 +3,8 @@
 //! A swap may have insertions or deletions between its two symbols, but never gains from having both. So two
 //! running minima stand in for the whole table: one along the row, and one down each column.
 
+use fearless_simd::prelude::*;
+
 use super::Poll;
 use super::pair::{Band, Symbol};
 use crate::error::Result;
@@ -52,5 +54,53 @@ impl Table {
             }
         }
         Ok(self.rows[2][b.len() + 1] as usize)
+    }
+}
+
+/// The same table for an item in each byte of a vector. Sums stop at 255, and the running minima count up by themselves.
+pub struct Lanes<S: Simd> {
+    /// For each symbol of the query: its cells in the last two rows, and the cheapest swap that is open down its column.
+    columns: Vec<[S::u8s; 3]>,
+    before: Option<S::u8s>,
+}
+
+impl<S: Simd> Default for Lanes<S> {
+    fn default() -> Self {
+        Self { columns: Vec::new(), before: None }
+    }
+}
+
+impl<S: Simd> Lanes<S> {
+    /// Gives the distance to an empty item.
+    #[inline(always)]
+    pub fn start(&mut self, simd: S, length: usize) -> S::u8s {
+        let far = S::u8s::splat(simd, u8::MAX);
+        self.columns.clear();
+        for cell in 1..=length {
+            self.columns.push([far, S::u8s::splat(simd, cell as u8), far]);
+        }
+        self.before = None;
+        S::u8s::splat(simd, length as u8)
+    }
+
+    /// Takes symbol number `done` of each item, counted from 1, and gives the distances to the items so far.
+    #[inline(always)]
+    pub fn advance(&mut self, simd: S, query: &[u8], symbols: S::u8s, done: u8) -> S::u8s {
+        let (far, one) = (S::u8s::splat(simd, u8::MAX), S::u8s::splat(simd, 1));
+        let before = self.before.replace(symbols).unwrap_or(symbols);
+        let (mut left, mut diagonal) = (S::u8s::splat(simd, done), S::u8s::splat(simd, done - 1));
+        // The cells behind the diagonal one: above it, and left of it.
+        let (mut higher, mut earlier) = (S::u8s::splat(simd, done.wrapping_sub(2)), far);
+        let (mut opened_in_row, mut follows_match) = (far, one.simd_eq(0));
+        for at in 0..query.len().min(self.columns.len()) {
+            let ([older, above, opened], same) = (self.columns[at], symbols.simd_eq(query[at]));
+            let mut cell = same.select(diagonal, diagonal.min(above).saturating_add(one));
+            cell = before.simd_eq(query[at]).select(cell.min(opened_in_row), cell);
+            cell = follows_match.select(cell.min(opened), cell).min(left.saturating_add(one));
+            opened_in_row = same.select(opened_in_row.min(higher), opened_in_row).saturating_add(one);
+            self.columns[at] = [above, cell, same.select(opened.min(earlier), opened).saturating_add(one)];
+            (left, earlier, diagonal, higher, follows_match) = (cell, diagonal, above, older, same);
+        }
+        left
     }
 }

@@ -1,12 +1,13 @@
-//! One query against many byte strings of one length, an item to each byte of a vector.
+//! One query against many byte strings, an item to each byte of a vector.
 //!
 //! Blocks are eight rows high, so one loop serves every query length and wastes at most seven rows.
 
-use std::ops::{BitAnd, BitOr, BitXor, Not};
+use std::ops::{BitAnd, BitOr, BitXor, Not, Range};
 
 use fearless_simd::{prelude::*, u8x16};
 
 use super::Edits;
+use super::damerau::Lanes;
 use super::recurrence::{Block, Carry, INDEL, LEVENSHTEIN, OSA, Word};
 use crate::kernel::{SetBits, low_bits, prefetch};
 use crate::store::Row;
@@ -48,42 +49,79 @@ impl Rows<'_> {
     }
 }
 
-/// Appends those of `rows` that may be within `cutoff` edits, each with a lower bound. The bound is the distance
-/// itself, except for Damerau's and above 254. Neither length exceeds [`LANE_LENGTH`], and to count mismatches they
-/// are equal.
+/// Where the strings lie that are to be aligned.
+#[derive(Clone, Copy)]
+pub enum Items<'a> {
+    Even(Rows<'a>),
+    /// Padded bytes, and where each row begins in them.
+    Uneven(&'a [u8], &'a [u64]),
+}
+
+impl<'a> Items<'a> {
+    #[inline(always)]
+    fn bytes(self) -> &'a [u8] {
+        let (Self::Even(Rows { bytes, .. }) | Self::Uneven(bytes, _)) = self;
+        bytes
+    }
+
+    #[inline(always)]
+    pub fn span(self, row: Row) -> Range<usize> {
+        match self {
+            Self::Even(rows) => rows.start(row)..rows.start(row) + rows.length,
+            Self::Uneven(_, starts) => starts[row as usize] as usize..starts[row as usize + 1] as usize,
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(self, row: Row) -> &'a [u8] {
+        &self.bytes()[self.span(row)]
+    }
+}
+
+/// What is counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Count {
+    Edits(Edits),
+    /// What the longer string has outside a longest common subsequence. No edit, a swap included, changes it by more
+    /// than 1, and it costs an eighth of Damerau's distance.
+    Unshared,
+}
+
+/// Appends those of `rows` whose count is within `cutoff`, each with it, or with 255 for any more. No length exceeds
+/// [`LANE_LENGTH`], and to count mismatches all are equal.
 #[inline(always)]
 pub fn bound_rows<S: Simd>(
     simd: S,
-    edits: Edits,
+    count: Count,
     (query, masks): (&[u8], &[Masks]),
-    (items, rows): (Rows, &[Row]),
+    (items, rows): (Items, &[Row]),
     cutoff: usize,
     out: &mut Vec<(Row, u8)>,
 ) {
-    let cutoff = cutoff.min(255) as u8;
-    let (m, n) = (query.len() as u8, items.length as u8);
-    let mut staged = [[0; WIDEST]; STRIP];
-    for &row in rows.iter().take(S::u8s::LEN) {
-        prefetch(simd, items.bytes, items.start(row));
-    }
+    let (cutoff, m) = (cutoff.min(255) as u8, query.len() as u8);
+    let (mut staged, mut table) = ([[0; WIDEST]; STRIP], Lanes::default());
     for (at, group) in rows.chunks(S::u8s::LEN).enumerate() {
-        for &row in rows.iter().skip((at + 1) * S::u8s::LEN).take(S::u8s::LEN) {
-            prefetch(simd, items.bytes, items.start(row));
+        if let Items::Even(items) = items {
+            let coming = if at == 0 { 0 } else { at + 1 } * S::u8s::LEN..((at + 2) * S::u8s::LEN).min(rows.len());
+            for &row in rows.get(coming).unwrap_or_default() {
+                prefetch(simd, items.bytes, items.start(row));
+            }
         }
-        let mut group = Group { simd, items, rows: group, staged: &mut staged };
-        let bounds = match edits {
-            Edits::Levenshtein => group.align::<LEVENSHTEIN>(m, masks),
-            Edits::Osa => group.align::<OSA>(m, masks),
-            Edits::Indel | Edits::Damerau => {
+        let mut group = Group::new(simd, items, group, &mut staged);
+        let n = group.lengths;
+        let bounds = match count {
+            Count::Edits(Edits::Levenshtein) => group.align::<LEVENSHTEIN>(m, masks),
+            Count::Edits(Edits::Osa) => group.align::<OSA>(m, masks),
+            Count::Edits(Edits::Indel) | Count::Unshared => {
                 let unmatched = group.align::<INDEL>(m, masks);
-                if edits == Edits::Indel {
-                    unmatched.saturating_add(unmatched + n - m)
+                if count == Count::Unshared {
+                    unmatched + (n.max(m) - m)
                 } else {
-                    // No edit, a swap included, changes `longer length - common subsequence` by more than 1.
-                    unmatched + n.saturating_sub(m)
+                    unmatched.saturating_add(unmatched + n - m)
                 }
             }
-            Edits::Mismatches => group.mismatches(query),
+            Count::Edits(Edits::Damerau) => group.damerau(query, &mut table),
+            Count::Edits(Edits::Mismatches) => group.mismatches(query),
         };
         let near = bounds.simd_le(cutoff).to_bitmask() & low_bits(group.rows.len());
         for lane in SetBits(near) {
@@ -93,14 +131,32 @@ pub fn bound_rows<S: Simd>(
 }
 
 /// As many items as a vector has bytes.
-struct Group<'a, S> {
+struct Group<'a, S: Simd> {
     simd: S,
-    items: Rows<'a>,
+    items: Items<'a>,
     rows: &'a [Row],
+    lengths: S::u8s,
+    shortest: usize,
+    longest: usize,
     staged: &'a mut [[u8; WIDEST]; STRIP],
 }
 
-impl<S: Simd> Group<'_, S> {
+impl<'a, S: Simd> Group<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, items: Items<'a>, rows: &'a [Row], staged: &'a mut [[u8; WIDEST]; STRIP]) -> Self {
+        let first = items.span(rows[0]).len();
+        let (mut lengths, mut shortest, mut longest) = (S::u8s::splat(simd, first as u8), first, first);
+        if matches!(items, Items::Uneven(..)) {
+            let mut each = [first as u8; WIDEST];
+            for lane in 0..rows.len() {
+                each[lane % WIDEST] = items.span(rows[lane]).len() as u8;
+            }
+            lengths = S::u8s::from_slice(simd, &each[..S::u8s::LEN]);
+            (shortest, longest) = (lengths.reduce_min().into(), lengths.reduce_max().into());
+        }
+        Self { simd, items, rows, lengths, shortest, longest, staged }
+    }
+
     /// The distances; under `INDEL`, the query's symbols outside a longest common subsequence.
     #[inline(always)]
     fn align<const KIND: u8>(&mut self, m: u8, masks: &[Masks]) -> S::u8s {
@@ -117,27 +173,44 @@ impl<S: Simd> Group<'_, S> {
 
     #[inline(always)]
     fn align_blocks<const KIND: u8>(&mut self, m: u8, masks: &[Masks], blocks: &mut [Block<Bytes<S>>]) -> S::u8s {
-        let (simd, n) = (self.simd, self.items.length);
-        let zero = S::u8s::splat(simd, 0);
-        for start in (0..n).step_by(STRIP) {
-            for &column in self.columns(start).iter().take(n - start) {
+        let (simd, zero) = (self.simd, S::u8s::splat(self.simd, 0));
+        let mut totals = zero + m;
+        for start in (0..self.longest).step_by(STRIP) {
+            for (&column, done) in self.columns(start).iter().zip(start + 1..self.longest + 1) {
                 let (low, high) = (column & 15, column >> 4);
                 let mut carry = Carry::top(Bytes(zero));
                 for (block, [lows, highs]) in blocks.iter_mut().zip(masks) {
                     let matches = look_up(simd, lows, low) & look_up(simd, highs, high);
                     carry = block.advance::<KIND>(Bytes(matches), carry);
                 }
+                if done >= self.shortest {
+                    let mut total = if KIND == INDEL { zero } else { zero + done as u8 };
+                    for (at, block) in blocks.iter().enumerate() {
+                        let used = low_bits(usize::from(m) - 8 * at) as u8;
+                        total += (block.more.0 & used).count_ones();
+                        if KIND != INDEL {
+                            total -= (block.less.0 & used).count_ones();
+                        }
+                    }
+                    totals = self.lengths.simd_eq(done as u8).select(total, totals);
+                }
             }
         }
-        let mut total = if KIND == INDEL { zero } else { zero + n as u8 };
-        for (at, block) in blocks.iter().enumerate() {
-            let used = low_bits(usize::from(m) - 8 * at) as u8;
-            total += (block.more.0 & used).count_ones();
-            if KIND != INDEL {
-                total -= (block.less.0 & used).count_ones();
+        totals
+    }
+
+    #[inline(always)]
+    fn damerau(&mut self, query: &[u8], table: &mut Lanes<S>) -> S::u8s {
+        let mut totals = table.start(self.simd, query.len());
+        for start in (0..self.longest).step_by(STRIP) {
+            for (&column, done) in self.columns(start).iter().zip(start + 1..self.longest + 1) {
+                totals = self
+                    .lengths
+                    .simd_eq(done as u8)
+                    .select(table.advance(self.simd, query, column, done as u8), totals);
             }
         }
-        total
+        totals
     }
 
     #[inline(always)]
@@ -151,12 +224,23 @@ impl<S: Simd> Group<'_, S> {
         total
     }
 
-    /// Sixteen symbols of every item from `start` on, transposed.
+    /// Sixteen symbols of every item from `start` on, transposed. Those past its end mean nothing.
     #[inline(always)]
     fn columns(&mut self, start: usize) -> [S::u8s; STRIP] {
-        for (lane, &row) in self.rows.iter().enumerate() {
-            let symbols = &self.items.bytes[self.items.start(row) + start..][..STRIP];
-            self.staged[lane % STRIP][lane / STRIP % 4 * STRIP..][..STRIP].copy_from_slice(symbols);
+        let mut stage = |lane: usize, symbols: &[u8]| {
+            self.staged[lane % STRIP][lane / STRIP % 4 * STRIP..][..STRIP].copy_from_slice(&symbols[..STRIP]);
+        };
+        match self.items {
+            Items::Even(items) => {
+                for (lane, &row) in self.rows.iter().enumerate() {
+                    stage(lane, &items.bytes[items.start(row) + start..]);
+                }
+            }
+            Items::Uneven(bytes, starts) => {
+                for (lane, &row) in self.rows.iter().enumerate() {
+                    stage(lane, &bytes[(starts[row as usize] as usize + start).min(bytes.len() - STRIP)..]);
+                }
+            }
         }
         let mut vectors = [S::u8s::splat(self.simd, 0); STRIP];
         for (vector, staged) in vectors.iter_mut().zip(&*self.staged) {

@@ -7,7 +7,7 @@ mod recurrence;
 #[cfg(test)]
 mod tests;
 
-pub use lanes::{LANE_LENGTH, Masks, PADDING, Rows, append_masks, bound_rows};
+pub use lanes::{Count, Items, LANE_LENGTH, Masks, PADDING, Rows, append_masks, bound_rows};
 pub use pair::Aligner;
 
 /// Which edits are allowed. Each costs 1.

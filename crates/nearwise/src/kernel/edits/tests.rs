@@ -34,22 +34,26 @@ fn lanes_equal_the_reference_at_every_length_and_level() {
         let query: Vec<u8> = (0..m).map(|_| *random.choice(alphabet).unwrap()).collect();
         let mut masks = Vec::new();
         append_masks(&query, &mut masks);
-        for length in [m, random.usize(m / 2..=m), random.usize(m..=(2 * m + 2).min(LANE_LENGTH))] {
+        let lengths = [m, random.usize(m / 2..=m), random.usize(m..=(2 * m + 2).min(LANE_LENGTH))];
+        for even in lengths.map(Some).into_iter().chain([None]) {
             let rows: Vec<u32> = (5..random.u32(6..80)).collect();
-            let mut bytes = Vec::new();
+            let (mut bytes, mut starts) = (Vec::new(), vec![0; 6]);
             for _ in &rows {
                 let mut item = edited(&query, alphabet, random.usize(..=m), &mut random);
-                item.resize(length, alphabet[0]);
+                item.resize(even.unwrap_or_else(|| random.usize(..=lengths[2])), alphabet[0]);
                 bytes.extend(item);
+                starts.push(bytes.len() as u64);
             }
             bytes.extend([0; PADDING]);
-            let items = Rows { bytes: &bytes, first: 5, length };
-            for edits in ALL.into_iter().filter(|&edits| edits != Edits::Mismatches || length == m) {
+            let items = even
+                .map_or(Items::Uneven(&bytes, &starts), |length| Items::Even(Rows { bytes: &bytes, first: 5, length }));
+            let edits = ALL.into_iter().filter(|&edits| edits != Edits::Mismatches || even == Some(m));
+            for count in edits.map(Count::Edits).chain([Count::Unshared]) {
                 let expected = rows.iter().map(|&row| {
-                    let item = &bytes[items.start(row)..][..length];
-                    let bound = match edits {
-                        Edits::Damerau => (reference_edits(Edits::Indel, &query, item) + m.abs_diff(length)) / 2,
-                        _ => reference_edits(edits, &query, item),
+                    let item = &bytes[starts[row as usize] as usize..starts[row as usize + 1] as usize];
+                    let bound = match count {
+                        Count::Unshared => (reference_edits(Edits::Indel, &query, item) + m.abs_diff(item.len())) / 2,
+                        Count::Edits(edits) => reference_edits(edits, &query, item),
                     };
                     (row, bound.min(255) as u8)
                 });
@@ -57,8 +61,8 @@ fn lanes_equal_the_reference_at_every_length_and_level() {
                 let expected: Vec<_> = expected.filter(|found| usize::from(found.1) <= cutoff).collect();
                 for (name, level) in levels() {
                     let mut found = Vec::new();
-                    dispatch!(level, s => bound_rows(s, edits, (&query, &masks), (items, &rows), cutoff, &mut found));
-                    assert_eq!(found, expected, "{edits:?}, {m} by {length}, {name}");
+                    dispatch!(level, s => bound_rows(s, count, (&query, &masks), (items, &rows), cutoff, &mut found));
+                    assert_eq!(found, expected, "{count:?}, {m} by {even:?}, {name}");
                 }
             }
         }

@@ -18,6 +18,10 @@ use crate::tuned::bit_slices::{Demand, Survivors, slicing_work};
 
 /// The most rows that the queries of a tile go through together.
 const RUN: usize = 1 << 16;
+/// Neighbouring buckets of so many rows in all are one run, and their survivors share vectors.
+const TOGETHER: Row = 1 << 15;
+/// Among no more rows, rounds would only leave lanes empty.
+const ONE_ROUND: usize = 512;
 /// A bucket of no more rows is aligned whole.
 const SMALL: usize = 32;
 
@@ -47,11 +51,20 @@ pub struct Sweep<'a, 'v> {
     verifier: &'a mut Verifier<'v>,
     columns: ColumnList<8>,
     survivors: Survivors,
+    /// Whether the current run has rows of several lengths.
+    mixes: bool,
 }
 
 impl<'a, 'v> Sweep<'a, 'v> {
     pub fn new(lengths: &'a Lengths, features: Option<&'a Features>, verifier: &'a mut Verifier<'v>) -> Self {
-        Self { lengths, features, verifier, columns: ColumnList::default(), survivors: Survivors::default() }
+        Self {
+            lengths,
+            features,
+            verifier,
+            columns: ColumnList::default(),
+            survivors: Survivors::default(),
+            mixes: false,
+        }
     }
 
     pub fn run(&mut self, seekers: &mut [Seeker], out: &mut [Collector]) -> Result<()> {
@@ -64,13 +77,25 @@ impl<'a, 'v> Sweep<'a, 'v> {
             active.retain_mut(|seeker| self.widen(seeker, &out[seeker.slot]));
             let Some(first) = active.iter().map(|seeker| seeker.buckets.start).min() else { return Ok(()) };
             let end = active.iter().map(|seeker| seeker.buckets.end).max().unwrap_or(first);
-            for (at, bucket) in self.lengths.0.iter().enumerate().take(end).skip(first) {
-                let rows = bucket.rows();
+            let (buckets, mut next) = (&self.lengths.0, first);
+            while next < end {
+                let rows = buckets[next].rows();
+                let few = |bucket: &Bucket| bucket.rows().end - rows.start <= TOGETHER;
+                let group = next..next + buckets[next..end].partition_point(few).max(1);
+                (next, self.mixes) = (group.end, group.len() > 1);
                 let size = rows.len().div_ceil(rows.len().div_ceil(RUN));
                 for start in rows.clone().step_by(size) {
-                    let run = start..rows.end.min(start.saturating_add(size as Row));
-                    for seeker in active.iter_mut().filter(|seeker| seeker.buckets.contains(&at)) {
-                        self.visit(seeker, bucket, run.clone(), &mut out[seeker.slot])?;
+                    for seeker in &mut active {
+                        let out = &mut out[seeker.slot];
+                        for at in group.start.max(seeker.buckets.start)..group.end.min(seeker.buckets.end) {
+                            let run = if self.mixes {
+                                buckets[at].rows()
+                            } else {
+                                start..rows.end.min(start.saturating_add(size as Row))
+                            };
+                            self.visit(seeker, &buckets[at], run, out)?;
+                        }
+                        self.verifier.flush(&seeker.query, out)?;
                     }
                     self.verifier.cx.poll()?;
                 }
@@ -91,6 +116,7 @@ impl<'a, 'v> Sweep<'a, 'v> {
             _ if out.limit().is_none() => reach,
             // Long strings are aligned anew in each round, so their rounds must be few.
             passed if m > LANE_LENGTH => (4.0 * passed).max(32.0 * unit),
+            _ if self.verifier.items.len() <= ONE_ROUND => reach,
             ..0.0 => seeker.query.settled.max(1) as f64 * unit,
             passed => passed + (passed / 3.0 / unit).floor().max(1.0) * unit,
         };
@@ -154,6 +180,11 @@ impl<'a, 'v> Sweep<'a, 'v> {
         out.cost.bins += 1;
         out.cost.evaluations += rows.len() as u64;
         seeker.work += rows.len() as u64 * Verifier::work(m, n);
-        self.verifier.offer(&query, bucket.items(self.verifier.items), rows, reach, out)
+        let items = bucket.items(self.verifier.items);
+        if self.mixes {
+            self.verifier.offer_soon(&query, items, rows, reach, out)
+        } else {
+            self.verifier.offer(&query, items, rows, reach, out)
+        }
     }
 }

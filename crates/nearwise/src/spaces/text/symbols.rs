@@ -2,7 +2,8 @@
 //!
 //! ASCII stands for itself; any other code point keeps its low seven bits and sets the eighth. Merging symbols never
 //! lengthens an edit distance, so the distance between the bytes is a lower bound, and it is the distance itself
-//! unless both strings leave ASCII. The other bits of the code points lie in a second array, for those cases.
+//! unless a byte stands for one code point in one string and for another in the other. The other bits of the code
+//! points lie in a second array, for those cases.
 
 use std::ops::Range;
 
@@ -10,7 +11,7 @@ use zerocopy::IntoBytes;
 
 use super::{Fold, Strings, Text};
 use crate::error::{Flaw, Result};
-use crate::kernel::edits::PADDING;
+use crate::kernel::edits::{Items, PADDING};
 use crate::search::Batch;
 use crate::spaces::check_rows;
 use crate::store::{Array, Row};
@@ -153,14 +154,47 @@ impl Symbols {
         (self.high.is_empty() && other.high.is_empty()) || self.get(row).is_ascii()
     }
 
-    pub fn code_points(&self, row: Row, out: &mut Vec<u32>) {
-        let low = self.get(row).iter().map(|&byte| u32::from(byte));
-        out.clear();
-        if self.high.is_empty() {
-            out.extend(low);
-        } else {
-            out.extend(low.zip(&self.high[self.span(row)]).map(|(low, &high)| low & 127 | u32::from(high) << 7));
+    #[inline(always)]
+    pub fn uneven(&self) -> Items<'_> {
+        Items::Uneven(&self.low, &self.starts)
+    }
+
+    /// Calls `each` with every byte of a row, and the high bits of its code point.
+    #[inline(always)]
+    fn each_symbol(&self, row: Row, mut each: impl FnMut(u8, u16)) {
+        match self.high.get(self.span(row)) {
+            Some(high) => self.get(row).iter().zip(high).for_each(|(&low, &high)| each(low, high)),
+            None => self.get(row).iter().for_each(|&low| each(low, u16::from(low >> 7))),
         }
+    }
+
+    pub fn code_points(&self, row: Row, out: &mut Vec<u32>) {
+        out.clear();
+        self.each_symbol(row, |low, high| out.push(u32::from(low & 127) | u32::from(high) << 7));
+    }
+}
+
+/// What the bytes of one string stand for: the high bits of each, 0 if it has no such byte, and all ones if it has several.
+pub struct Alphabet([u16; 256]);
+
+impl Alphabet {
+    pub fn of(symbols: &Symbols, row: Row) -> Self {
+        let mut highs = [0; 256];
+        symbols.each_symbol(row, |low, high| {
+            let known = &mut highs[usize::from(low)];
+            *known = if *known == 0 || *known == high { high } else { u16::MAX };
+        });
+        Self(highs)
+    }
+
+    /// Whether every byte that a row shares with the string stands for the same code point in both.
+    #[inline]
+    pub fn agrees(&self, symbols: &Symbols, row: Row) -> bool {
+        let mut clashes = false;
+        symbols.each_symbol(row, |low, high| {
+            clashes |= (self.0[usize::from(low)] != 0) & (self.0[usize::from(low)] != high)
+        });
+        !clashes
     }
 }
 

@@ -1,18 +1,17 @@
 //! From candidate rows to exact distances. Every text search ends here.
 
-use crate::kernel::dispatch;
-use fearless_simd::Simd;
-
-use super::symbols::Symbols;
+use super::symbols::{Alphabet, Symbols};
 use super::{Text, TextMetric};
 use crate::error::Result;
-use crate::kernel::edits::{Aligner, Edits, LANE_LENGTH, Masks, Rows, append_masks, bound_rows};
-use crate::kernel::prefetch;
+use crate::kernel::edits::{Aligner, Count, Edits, Items, LANE_LENGTH, Masks, Rows, append_masks, bound_rows};
+use crate::kernel::{dispatch, prefetch};
 use crate::search::{Collector, Context, Evaluation, Probe};
 use crate::store::Row;
 
 /// Fewer rows than this are aligned one by one.
 const FEW: usize = 4;
+/// The rows that fill the widest vector.
+const FULL: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
@@ -31,16 +30,20 @@ pub struct Verifier<'a> {
     queries: &'a Symbols,
     pub cx: &'a Context<'a>,
     aligner: Aligner,
-    /// The masks of the query in `masked`.
+    /// Of the query in `masked`. It has an alphabet only if its bytes do not decide.
     masks: Vec<Masks>,
+    alphabet: Option<Box<Alphabet>>,
     masked: Option<Row>,
     bounds: Vec<(Row, u8)>,
+    /// Rows of any lengths, which wait for more to share a vector.
+    waiting: Vec<Row>,
+    hopeful: Vec<Row>,
     code_points: [Vec<u32>; 2],
 }
 
 impl<'a> Verifier<'a> {
     pub fn new(text: &'a Text, queries: &'a Symbols, cx: &'a Context<'a>) -> Self {
-        let (aligner, masks, bounds, code_points) = Default::default();
+        let (aligner, masks, bounds, waiting, hopeful, code_points) = Default::default();
         Self {
             metric: text.metric,
             items: &text.symbols,
@@ -48,8 +51,11 @@ impl<'a> Verifier<'a> {
             cx,
             aligner,
             masks,
+            alphabet: None,
             masked: None,
             bounds,
+            waiting,
+            hopeful,
             code_points,
         }
     }
@@ -79,22 +85,73 @@ impl<'a> Verifier<'a> {
     /// Offers those of `rows`, all of one length, that are within `reach`.
     #[inline(always)]
     pub fn offer(&mut self, query: &Query, items: Rows, rows: &[Row], reach: f64, out: &mut Collector) -> Result<()> {
-        let (m, n) = (query.bytes.len(), items.length);
-        if rows.len() >= FEW && m.max(n) <= LANE_LENGTH {
-            return self.offer_in_lanes(query, items, rows, reach, out);
+        if rows.len() >= FEW && query.bytes.len().max(items.length) <= LANE_LENGTH {
+            return self.offer_in_lanes(query, Items::Even(items), rows, reach, out);
         }
-        // The bytes give a lower bound, which spares most of the far rows their code points.
-        let is_telling = |&cutoff: &usize| 2 * cutoff < m && m <= LANE_LENGTH;
-        let cutoff =
-            if query.bytes_decide { None } else { self.metric.cutoff(reach.min(out.reach()), m, n).filter(is_telling) };
+        self.offer_in_pairs(query, Items::Even(items), rows, reach, out)
+    }
+
+    /// As [`Self::offer`], but the rows that fill no vector wait for those of other lengths, or for [`Self::flush`].
+    #[inline(always)]
+    pub fn offer_soon(
+        &mut self,
+        query: &Query,
+        items: Rows,
+        rows: &[Row],
+        reach: f64,
+        out: &mut Collector,
+    ) -> Result<()> {
+        let fits = query.bytes.len().max(items.length) <= LANE_LENGTH;
+        let (now, later) = rows.split_at(if fits { rows.len() / FULL * FULL } else { rows.len() });
+        self.waiting.extend(later);
+        if self.waiting.len() >= FULL {
+            self.offer_waiting(query, FULL, out)?;
+        }
+        if now.is_empty() { Ok(()) } else { self.offer(query, items, now, reach, out) }
+    }
+
+    #[inline(always)]
+    pub fn flush(&mut self, query: &Query, out: &mut Collector) -> Result<()> {
+        if self.waiting.is_empty() { Ok(()) } else { self.offer_waiting(query, self.waiting.len(), out) }
+    }
+
+    fn offer_waiting(&mut self, query: &Query, count: usize, out: &mut Collector) -> Result<()> {
+        let (mut waiting, items) = (std::mem::take(&mut self.waiting), self.items.uneven());
+        if count >= FEW {
+            self.offer_in_lanes(query, items, &waiting[..count], f64::MAX, out)?;
+        } else {
+            self.offer_in_pairs(query, items, &waiting[..count], f64::MAX, out)?;
+        }
+        waiting.drain(..count);
+        self.waiting = waiting;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn offer_in_pairs(
+        &mut self,
+        query: &Query,
+        items: Items,
+        rows: &[Row],
+        reach: f64,
+        out: &mut Collector,
+    ) -> Result<()> {
         for &row in rows {
-            let (item, poll) = (&items.bytes[items.start(row)..][..n], || self.cx.poll());
-            let is_far = match cutoff.filter(|_| !item.is_ascii()) {
-                Some(cutoff) => self.aligner.distance(self.metric.edits(), query.bytes, item, cutoff, &poll)? > cutoff,
-                None => false,
+            let (item, poll) = (items.get(row), || self.cx.poll());
+            let (m, n) = (query.bytes.len(), item.len());
+            // The bytes give a lower bound, which spares most of the far rows their code points.
+            let is_far = if !query.bytes_decide
+                && !item.is_ascii()
+                && let Some(cutoff) = self.metric.cutoff(reach.min(out.reach()), m, n)
+                && 2 * cutoff < m
+                && m <= LANE_LENGTH
+            {
+                self.aligner.distance(self.metric.edits(), query.bytes, item, cutoff, &poll)? > cutoff
+            } else {
+                false
             };
             if !is_far {
-                self.offer_pair(query, items, row, reach, out)?;
+                self.offer_pair(query, (row, item), reach, out)?;
             }
             if m.max(n) > LANE_LENGTH {
                 self.cx.poll()?;
@@ -106,30 +163,47 @@ impl<'a> Verifier<'a> {
     fn offer_in_lanes(
         &mut self,
         query: &Query,
-        items: Rows,
+        items: Items,
         rows: &[Row],
         reach: f64,
         out: &mut Collector,
     ) -> Result<()> {
-        let (metric, m, n) = (self.metric, query.bytes.len(), items.length);
+        let (metric, m) = (self.metric, query.bytes.len());
         if self.masked.replace(query.row) != Some(query.row) {
             self.masks.clear();
             append_masks(query.bytes, &mut self.masks);
+            self.alphabet = (!query.bytes_decide).then(|| Alphabet::of(self.queries, query.row).into());
         }
         // A few vectors at a time, so that a falling reach soon lowers the cutoff.
         for rows in rows.chunks(512) {
-            let Some(cutoff) = metric.cutoff(reach.min(out.reach()), m, n) else { break };
-            self.bounds.clear();
-            dispatch!(self.cx.level, simd => self.bound(simd, query, (items, rows), cutoff, out));
+            let cutoff = match items {
+                Items::Even(Rows { length, .. }) => metric.cutoff(reach.min(out.reach()), m, length),
+                Items::Uneven(..) => (out.reach() >= 0.0).then(|| metric.most_edits(out.reach(), m)),
+            };
+            let Some(cutoff) = cutoff else { break };
+            let mut count =
+                if metric.edits() == Edits::Damerau { Count::Unshared } else { Count::Edits(metric.edits()) };
+            self.bound(count, query, (items, rows), cutoff, out);
+            // The table of a pair is banded, so long strings need more company.
+            if count == Count::Unshared && self.bounds.len() >= 2 + m / (cutoff + 4) {
+                let mut hopeful = std::mem::take(&mut self.hopeful);
+                hopeful.clear();
+                hopeful.extend(self.bounds.iter().map(|bound| bound.0));
+                count = Count::Edits(Edits::Damerau);
+                self.bound(count, query, (items, &hopeful), cutoff, out);
+                self.hopeful = hopeful;
+            }
             for at in 0..self.bounds.len() {
                 let (row, bound) = (self.bounds[at].0, usize::from(self.bounds[at].1));
-                let distance = metric.distance(bound, m, n);
-                if query.bytes_decide && bound < 255 && metric.edits() != Edits::Damerau {
-                    if bound >= query.settled {
-                        out.offer(row, distance);
-                    }
-                } else if distance <= out.reach() {
-                    self.offer_pair(query, items, row, reach, out)?;
+                let distance = metric.distance(bound, m, items.span(row).len());
+                if distance > out.farthest() {
+                    continue;
+                }
+                let agrees = |alphabet: &Alphabet| alphabet.agrees(self.items, row);
+                if bound == 255 || count == Count::Unshared || !self.alphabet.as_deref().is_none_or(agrees) {
+                    self.offer_pair(query, (row, items.get(row)), reach, out)?;
+                } else if bound >= query.settled {
+                    out.offer(row, distance);
                 }
             }
             self.cx.poll()?;
@@ -137,19 +211,22 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn bound<S: Simd>(&mut self, simd: S, query: &Query, rows: (Rows, &[Row]), cutoff: usize, out: &Collector) {
-        bound_rows(simd, self.metric.edits(), (query.bytes, &self.masks), rows, cutoff, &mut self.bounds);
-        for &(row, _) in &self.bounds {
-            prefetch(simd, out.positions().entries(), row as usize);
-        }
+    fn bound(&mut self, count: Count, query: &Query, rows: (Items, &[Row]), cutoff: usize, out: &Collector) {
+        self.bounds.clear();
+        self.bounds.reserve(rows.1.len());
+        dispatch!(self.cx.level, simd => {
+            bound_rows(simd, count, (query.bytes, &self.masks), rows, cutoff, &mut self.bounds);
+            for &(row, _) in &self.bounds {
+                prefetch(simd, out.positions().entries(), row as usize);
+            }
+        });
     }
 
     #[inline]
-    fn offer_pair(&mut self, query: &Query, items: Rows, row: Row, reach: f64, out: &mut Collector) -> Result<()> {
-        let (m, n) = (query.bytes.len(), items.length);
+    fn offer_pair(&mut self, query: &Query, (row, item): (Row, &[u8]), reach: f64, out: &mut Collector) -> Result<()> {
+        let (m, n) = (query.bytes.len(), item.len());
         let Some(cutoff) = self.metric.cutoff(reach.min(out.reach()), m, n) else { return Ok(()) };
-        let edits = self.align(self.metric.edits(), query, (row, &items.bytes[items.start(row)..][..n]), cutoff)?;
+        let edits = self.align(self.metric.edits(), query, (row, item), cutoff)?;
         if (query.settled..=cutoff).contains(&edits) {
             out.offer(row, self.metric.distance(edits, m, n));
         }
@@ -199,11 +276,14 @@ impl Probe for TextProbe<'_> {
     fn offer(&mut self, rows: &[Row], out: &mut Collector) -> Result<()> {
         let symbols = self.verifier.items;
         // Neighbouring rows of one length lie end to end.
-        rows.chunk_by(|&a, &b| a + 1 == b && symbols.length(a) == symbols.length(b)).try_for_each(|rows| {
+        for rows in rows.chunk_by(|&a, &b| a + 1 == b && symbols.length(a) == symbols.length(b)) {
             let span = symbols.span(rows[0]);
             let items = Rows { bytes: symbols.tail(span.start), first: rows[0], length: span.len() };
-            self.verifier.offer(&self.query, items, rows, f64::MAX, out)
-        })
+            if self.verifier.metric.cutoff(out.reach(), self.query.bytes.len(), span.len()).is_some() {
+                self.verifier.offer_soon(&self.query, items, rows, f64::MAX, out)?;
+            }
+        }
+        self.verifier.flush(&self.query, out)
     }
 
     fn pruning_radius(&self, reach: f64) -> f64 {

@@ -1,7 +1,5 @@
 //! Searching the byte sketch: all the queries of a tile pass over a chunk while it is in cache.
 
-use std::collections::BinaryHeap;
-
 use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
 
 use super::coding::{Coding, Summary};
@@ -109,7 +107,7 @@ impl<'a, 'c> Search<'a, 'c> {
             }
             let length = norm.total(sums) * (1.0 + rounding(width)) + 1e-15;
             let guessed = out[slot].rows_wanted().filter(|_| guesses).unwrap_or(0);
-            let (shortlist, least) = (Vec::with_capacity(12 * guessed.min(16)), BinaryHeap::with_capacity(guessed.min(128)));
+            let (shortlist, least) = (Vec::with_capacity(12 * guessed.min(16)), Vec::with_capacity(4 * guessed.min(48)));
             seekers.push(Seeker { slot, first: out[slot].first_place(), length, guessed, shortlist, least, ..Seeker::default() });
         });
         let projected = head.projection.as_ref().map(|projection| projection.apply(cx.level, &points));
@@ -353,7 +351,7 @@ impl<'a, 'c> Search<'a, 'c> {
             let at = own[0].seeker as usize;
             for some in own.chunks(32) {
                 let (seeker, summary) = (&mut self.seekers[at], &self.summaries[stage][at]);
-                let (out, guess) = (&self.out[seeker.slot], seeker.guess());
+                let out = &self.out[seeker.slot];
                 for survivor in some {
                     let place = chunk * CHUNK + survivor.place as usize;
                     let mut candidate =
@@ -366,7 +364,7 @@ impl<'a, 'c> Search<'a, 'c> {
                         seeker.shortlist.push(candidate);
                     }
                 }
-                if seeker.guess() < guess {
+                if seeker.guess_again() {
                     self.tighten(at);
                 }
             }

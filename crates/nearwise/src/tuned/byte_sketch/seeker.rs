@@ -1,7 +1,5 @@
 //! One query on its way through the sketch.
 
-use std::collections::BinaryHeap;
-
 use super::coding::Cut;
 use crate::kernel::dispatch;
 use crate::kernel::floats::Norm;
@@ -26,8 +24,10 @@ pub struct Seeker {
     pub shortlist: Vec<Candidate>,
     /// The rows that its guess must hold; 0 if it does not guess.
     pub guessed: usize,
-    /// The bits of the least likely distances so far.
-    pub least: BinaryHeap<u32>,
+    /// The bits of the least likely distances so far, and some more.
+    pub least: Vec<u32>,
+    /// The bits of its guess, once it has one.
+    pub guess: Option<u32>,
 }
 
 pub struct Candidate {
@@ -41,17 +41,25 @@ impl Seeker {
     /// A radius that very probably holds the answer.
     #[inline]
     pub fn guess(&self) -> f64 {
-        let farthest = self.least.peek().filter(|_| self.least.len() == self.guessed);
-        farthest.map_or(f64::INFINITY, |&bits| f32::from_bits(bits).into())
+        self.guess.map_or(f64::INFINITY, |bits| f32::from_bits(bits).into())
     }
 
     #[inline]
     pub fn note_likely(&mut self, likely: f32) {
-        if self.least.len() < self.guessed {
+        if self.guessed > 0 && self.guess.is_none_or(|guess| likely.to_bits() < guess) {
             self.least.push(likely.to_bits());
-        } else if let Some(mut farthest) = self.least.peek_mut().filter(|farthest| likely.to_bits() < **farthest) {
-            *farthest = likely.to_bits();
         }
+    }
+
+    /// Lowers the guess if enough has been noted to repay that, and says whether it did.
+    #[inline]
+    pub fn guess_again(&mut self) -> bool {
+        let is_due = self.least.len() > self.guessed + self.guessed / 6;
+        if is_due {
+            self.guess = Some(*self.least.select_nth_unstable(self.guessed - 1).1);
+            self.least.truncate(self.guessed);
+        }
+        is_due
     }
 }
 
