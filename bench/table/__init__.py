@@ -1,0 +1,1 @@
+"""The whole table: `python -m table`."""
