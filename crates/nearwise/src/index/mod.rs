@@ -13,6 +13,7 @@ pub(crate) mod planner;
 mod queries;
 mod request;
 mod segment;
+mod skipped;
 mod state;
 mod updates;
 
@@ -124,7 +125,7 @@ impl<S: Space> Index<S> {
 
     /// The rows that [`Builder::invalid`] left out. They keep their positions.
     pub fn skipped(&self) -> &[Flaw] {
-        &self.0.skipped
+        self.0.skipped.all()
     }
 
     /// The method in use, and why. After updates, that of the first segment.

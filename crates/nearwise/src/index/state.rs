@@ -8,6 +8,7 @@ use fearless_simd::Level;
 
 use super::file::Unchecked;
 use super::segment::{Inverse, Segment};
+use super::skipped::Skipped;
 use crate::error::{Flaw, Result};
 use crate::search::{Context, Lazy, Space, Watcher, Wish};
 use crate::store::Row;
@@ -30,7 +31,7 @@ pub struct State<S: Space> {
     /// One more than the last position.
     pub issued: usize,
     pub len: usize,
-    pub skipped: Arc<Vec<Flaw>>,
+    pub skipped: Arc<Skipped>,
     pub settings: Arc<Settings>,
     /// What lies in a file, until it is first used.
     pub unchecked: Option<Unchecked>,
@@ -41,6 +42,10 @@ pub struct State<S: Space> {
 
 impl<S: Space> State<S> {
     pub fn new(segments: Vec<Segment<S>>, issued: usize, skipped: Arc<Vec<Flaw>>, settings: Arc<Settings>) -> Self {
+        Self::of(segments, issued, Skipped::default().followed_by(Arc::unwrap_or_clone(skipped)).into(), settings)
+    }
+
+    fn of(segments: Vec<Segment<S>>, issued: usize, skipped: Arc<Skipped>, settings: Arc<Settings>) -> Self {
         let (len, pace) = (segments.iter().map(Segment::len).sum(), u64::MAX.into());
         let (settled, rows) = Default::default();
         Self { segments, settled, issued, len, skipped, settings, unchecked: None, pace, rows }
@@ -48,7 +53,7 @@ impl<S: Space> State<S> {
 
     /// With other segments. It must have been checked.
     pub fn with(&self, segments: Vec<Segment<S>>) -> Self {
-        let next = Self::new(segments, self.issued, self.skipped.clone(), self.settings.clone());
+        let next = Self::of(segments, self.issued, self.skipped.clone(), self.settings.clone());
         Self { pace: self.pace.load(Relaxed).into(), ..next }
     }
 

@@ -94,10 +94,11 @@ impl Builder<'_> {
         if positions.end > MAX_ROWS {
             return Err(Error::Input(format!("an index issues no more than {MAX_ROWS} positions")));
         }
-        let mut skipped = state.skipped.clone();
-        for flaw in space.flaws() {
-            Arc::make_mut(&mut skipped).push(Flaw { row: positions.start + flaw.row, ..flaw.clone() });
-        }
+        let flaws = space.flaws().iter().map(|flaw| Flaw { row: positions.start + flaw.row, ..flaw.clone() });
+        let skipped = match flaws.len() {
+            0 => state.skipped.clone(),
+            _ => state.skipped.followed_by(flaws.collect()).into(),
+        };
 
         let (mut segments, added) = (state.segments().to_vec(), space.rows() - space.flaws().len());
         if added > 0 {
@@ -196,7 +197,7 @@ impl<S: Space> State<S> {
             _ if segment.row_of(position).is_some() => return Ok(true),
             _ if own[Self::home(own, position)].row_of(position).is_some() => return Ok(false),
             _ if position >= self.issued => format!("there are only {} positions", self.issued),
-            _ if self.skipped.binary_search_by_key(&position, |flaw| flaw.row).is_ok() => "its row was skipped".into(),
+            _ if self.skipped.has(position) => "its row was skipped".into(),
             _ => "it was removed already".into(),
         };
         Err(Error::Input(format!("position {position} cannot be removed: {cause}")))

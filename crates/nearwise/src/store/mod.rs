@@ -6,14 +6,16 @@ mod draft;
 mod grouping;
 mod memory;
 mod nameless;
+mod parts;
 mod record;
 mod stored;
 
 pub use array::Array;
 pub use container::{Container, FORMAT, MAGIC};
 pub use draft::Draft;
-pub use grouping::{group_by_key, split_by_sizes};
+pub use grouping::{CountingSort, group_by_key, split_by_sizes};
 pub use memory::{reserved, zeroed};
+pub use parts::Parts;
 pub use record::{Body, Reader, Writer, decode, encode};
 pub use stored::Stored;
 pub(crate) use stored::stored;

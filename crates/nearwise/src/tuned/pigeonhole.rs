@@ -11,7 +11,7 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 use crate::error::Result;
 use crate::kernel::prefetch;
 use crate::search::Context;
-use crate::store::{Array, Row, split_by_sizes, zeroed};
+use crate::store::{Array, CountingSort, Row, split_by_sizes, zeroed};
 
 /// Payloads past the last entry, so that a bin can be read in whole vectors.
 const PADDING: usize = 64;
@@ -58,27 +58,25 @@ pub struct Filling<'a, P> {
 }
 
 impl<P> Filling<'_, P> {
-    /// A counting sort that holds only a few bins in hand, as a list of all would be as large as the table.
+    /// It holds only a few bins in hand, as a list of all would be as large as the table.
     #[inline(always)]
     pub fn fill(&mut self, bin: impl Fn(Row) -> u32, payload: impl Fn(Row, &mut [P])) -> Result<()> {
         const RUN: usize = 1 << 12;
         let (end, mut bins) = (self.first + self.rows.len() as Row, Vec::new());
         let runs = (self.first..end).step_by(RUN).map(|start| start..end.min(start + RUN as Row));
+        let mut sort = CountingSort::new(self.starts);
         for run in runs.clone() {
             bins.clear();
             bins.extend(run.map(&bin));
-            bins.iter().for_each(|&bin| self.starts[bin as usize + 1] += 1);
+            bins.iter().for_each(|&bin| sort.count(bin as usize));
             self.cx.poll()?;
         }
-        self.starts.iter_mut().fold(0, |total, start| total + std::mem::replace(start, total));
+        sort.open();
         for run in runs {
             bins.clear();
             bins.extend(run.clone().map(&bin));
             // In a loop of their own, the misses on `starts` overlap.
-            for bin in &mut bins {
-                let next = &mut self.starts[*bin as usize + 1];
-                (*bin, *next) = (*next, *next + 1);
-            }
+            bins.iter_mut().for_each(|bin| *bin = sort.slot(*bin as usize));
             for (row, &slot) in run.zip(&bins) {
                 self.rows[slot as usize] = row;
                 payload(row, &mut self.payloads[slot as usize * self.width..][..self.width]);

@@ -99,7 +99,7 @@ impl IndexWriter {
         }
         let (state, attachments) = (index.0.checked(watcher)?, std::mem::take(&mut self.attachments));
         let contents = self.write(state, &state.context(watcher, 1))?;
-        (contents.info.skipped, contents.attachments) = (state.skipped.to_vec(), attachments);
+        (contents.info.skipped, contents.attachments) = (state.skipped.all().to_vec(), attachments);
         let record = encode(contents);
         self.draft.finish(&record)
     }

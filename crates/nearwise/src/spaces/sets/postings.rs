@@ -6,7 +6,7 @@ use super::sweep::Runs;
 use super::{Members, SetProbe, Tokens};
 use crate::error::Result;
 use crate::search::{Batch, Collector, Context};
-use crate::store::{Array, Row, zeroed};
+use crate::store::{Array, CountingSort, Row, zeroed};
 
 /// The rows whose counters stay in cache.
 const BLOCK: usize = 1 << 13;
@@ -29,13 +29,11 @@ pub struct Counters {
 impl Postings {
     pub fn build(tokens: &Tokens, cx: &Context) -> Result<Self> {
         let (all, mut starts) = (0..tokens.count() as Row, zeroed::<u64>(tokens.distinct() + 1));
-        all.clone().flat_map(|row| tokens.get(row)).for_each(|&token| starts[token as usize + 1] += 1);
-        let total = starts.iter_mut().fold(0, |total, start| total + std::mem::replace(start, total));
-        let mut rows = zeroed(total as usize);
+        let mut sort = CountingSort::new(&mut starts);
+        all.clone().flat_map(|row| tokens.get(row)).for_each(|&token| sort.count(token as usize));
+        let mut rows = zeroed(sort.open() as usize);
         for row in all {
-            for next in tokens.get(row).iter().map(|&token| token as usize + 1) {
-                (rows[starts[next] as usize], starts[next]) = (row, starts[next] + 1);
-            }
+            tokens.get(row).iter().for_each(|&token| rows[sort.slot(token as usize) as usize] = row);
             if row % 1024 == 0 {
                 cx.poll()?;
             }
