@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import copy
 import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._blocks import MISSING, Blocks
+from ._blocks import Blocks
+from ._growing import GrownFragments, Room
 from ._items import Fragments, read_ids
 from ._items.bits import BYTES, BitsReader
 from ._items.objects import ObjectReader
@@ -50,7 +50,6 @@ class Changing:
     _recipe: Recipe
     _max_result_bytes: int | None
     _updating: threading.Lock
-    _id_room: NDArray[Any] | None = None
 
     def add(self, items: Any, *, ids: Any = None, block: Any = None, progress: bool = False) -> NDArray[np.int64]:
         """Adds one item or a batch, and gives their positions. If it fails, nothing has changed.
@@ -65,8 +64,8 @@ class Changing:
             engine = with_bar(partial(self._engine.add, batch), progress, "rows")
             labels = self._ids_with(items, ids, lone, engine.issued)
             blocks = self._blocks_with(block, lone, engine.issued)
-            engine = engine if blocks is None else engine.with_blocks(blocks.items)
-            windows = None if source.windows is None else _followed_by(source.windows, items)
+            engine = engine if blocks is None else engine.with_blocks(blocks.items[first:])
+            windows = None if source.windows is None else GrownFragments(source.windows, items)
             self._source, self._blocks = Source(engine.issued, labels, source.metric, windows), blocks
             self._reader, self._engine = reader, engine
         engine.sweep(engine.issued - first)
@@ -92,7 +91,8 @@ class Changing:
     def save(self, path: str | os.PathLike[str], *, items: bool = True) -> None:
         """Saves the items, ids, options and all that is built so far, for `nearwise.load`.
 
-        The file appears whole or not at all, and may be the one that the index was loaded from.
+        The file appears whole or not at all, and may be the one that the index was loaded from. Nothing of removed
+        items is saved, so their segments are built again; but an index of a function keeps them until `compact`.
 
         Args:
             items: False leaves out the items of a function, which `load` then takes as `data`.
@@ -115,6 +115,10 @@ class Changing:
         from ._files import unpickle
 
         unpickle(self, *state)
+
+    @cached_property
+    def _id_room(self) -> Room:
+        return Room()
 
     def _read_added(self, items: Any) -> tuple[Reader, object, bool]:
         reader = self._reader
@@ -144,14 +148,7 @@ class Changing:
             return old
         if len(new) != total - first:
             raise ValueError(f"{len(new)} ids were given for {total - first} rows")
-        if old is None:
-            return new
-        kind, room = _common_type(old.dtype, new), self._id_room
-        if room is None or old.base is not room or len(room) < total or room.dtype != kind:
-            room = self._id_room = np.empty(total + total // 2, kind)
-            room[:first] = old
-        room[first:total] = new
-        return room[:total]
+        return new if old is None else self._id_room.extended(old, new)
 
     def _blocks_with(self, given: Any, lone: bool, total: int) -> Blocks | None:
         old, first = self._blocks, self._source.positions
@@ -165,27 +162,4 @@ class Changing:
         new = Blocks([given] if is_one else given)
         if len(new.items) != total - first:
             raise ValueError(f"{len(new.items)} block keys were given for {total - first} rows")
-        if old is None:
-            return new
-        # The last entry serves MISSING, which is -1. No number so far has reached `first`.
-        numbers, both = np.full(len(new.items) + 1, MISSING), copy.copy(old)
-        both._numbers = dict(old._numbers)
-        for key, number in new._numbers.items():
-            numbers[number] = both._numbers.setdefault(key, first + number)
-        both.items = np.concatenate([old.items, numbers[new.items]])
-        return both
-
-
-def _common_type(old: np.dtype[Any], new: NDArray[Any]) -> np.dtype[Any]:
-    """One that changes no id."""
-    if new.dtype.kind == old.kind:
-        return np.result_type(old, new.dtype)
-    if old.kind == "i" and all(type(one) is int and -(2**63) <= one < 2**63 for one in new.tolist()):
-        return np.dtype(np.int64)
-    return np.dtype(object)
-
-
-def _followed_by(windows: Fragments, later: Fragments) -> Fragments:
-    ids = [*windows.sequence_ids, *later.sequence_ids]
-    are_numbered = ids == [*range(len(windows.sequence_ids)), *range(len(later.sequence_ids))]
-    return Fragments(windows._windows.followed_by(later._windows), list(range(len(ids))) if are_numbered else ids)
+        return new if old is None else old.followed_by(new)

@@ -11,21 +11,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _plain
+from . import _native
 from ._blocks import MISSING, Blocks
 from ._changes import Changing, Recipe
+from ._growing import are_numbers
 from ._index import Index
 from ._items import READERS, Fragments
 from ._items.bits import BitsReader
 from ._items.compiled import RowReader
 from ._items.functions import read_function
 from ._items.vectors import VectorReader
+from ._notes import OWN_ATTACHMENTS, LoadedSource, Notes, attach, filled, read_notes
 from ._progress import with_bar
 from ._requests import optional_whole, refuse, whole
 from ._results import Source
 
 Path = str | os.PathLike[str]
-Notes = dict[str, Any]
 
 
 def load(
@@ -48,14 +49,11 @@ def load(
         threads: As for `Index`.
     """
     file = _native.File(path)
-    notes: Notes = next(map(_plain.loads, file.attached("python")), {})
+    notes = read_notes(file, os.fspath(path))
     if file.is_of_function and not callable(metric):
         raise ValueError(f"{os.fspath(path)} is an index of a function; give that function as metric=")
     if not file.is_of_function:
         refuse("a built-in metric", data=data, split=split)
-    for name in ("ids", "sequence_ids", "columns"):
-        if parts := file.attached(name):
-            notes[name] = [label for part in parts for label in part]
     function, threads = metric if file.is_of_function and callable(metric) else None, optional_whole("threads", threads)
     recipe = Recipe(function, notes.get("assume"), split, threads, notes.get("skip_invalid", False))
     index = Index.__new__(Index)
@@ -95,33 +93,25 @@ def build(batches: Iterable[Any], metric: Any, path: Path, *, segment_bytes: int
                     raise ValueError(f"in the batch from row {index._engine.issued}: {error}") from None
             del batch
             index._engine = index._engine.spill(draft, least)
-        save(Index([], metric, **options) if index is None else index, draft, True)
+        save(Index([], metric, **options) if index is None else index, draft, True, is_spilled=True)
     finally:
         draft.discard()
     return load(path, threads=options.get("threads"))
 
 
-def save(index: Changing, draft: _native.Draft, items: bool) -> None:
+def save(index: Changing, draft: _native.Draft, items: bool, *, is_spilled: bool = False) -> None:
     try:
         if not items and index._recipe.function is None:
             raise ValueError("items=False applies only to an index of a function")
-        engine, notes = _describe(index, draft, items)
-        for name in ("ids", "sequence_ids", "columns"):
-            if (labels := _as_labels(notes.get(name))) is not None:
-                draft.attach(name, labels)
-                del notes[name]
-        try:
-            draft.attach("python", _plain.dumps(notes))
-        except TypeError as error:
-            hint = ", or for a function's items save with items=False" if "items" in notes else ""
-            raise TypeError(f"{error}; use pickle{hint}") from None
+        engine, notes = _describe(index, draft, items, is_spilled)
+        attach(notes, draft)
         engine.save(draft, None)
     finally:
         draft.discard()
 
 
 def pickled(index: Changing) -> tuple[Any, ...]:
-    engine, notes = _describe(index, draft := _native.Draft(None), True)
+    engine, notes = _describe(index, draft := _native.Draft(None), True, False)
     return engine.save(draft, None), notes, index._recipe
 
 
@@ -129,32 +119,24 @@ def unpickle(index: Changing, content: bytes, notes: Notes, recipe: Recipe) -> N
     _restore(index, _native.File.from_bytes(content), notes, recipe, None, False)
 
 
-def _as_labels(values: Any) -> list[str] | None:
-    """The values, if the command line can read them too: they are strings, with no lone surrogate."""
-    labels = values.tolist() if isinstance(values, np.ndarray) else values
-    if not labels or set(map(type, labels)) != {str}:
-        return None
-    try:
-        "".join(labels).encode()
-    except UnicodeError:
-        return None
-    return list(labels)
-
-
-def _describe(index: Changing, draft: _native.Draft, items: bool) -> tuple[_native.Engine, Notes]:
+def _describe(index: Changing, draft: _native.Draft, items: bool, is_spilled: bool) -> tuple[_native.Engine, Notes]:
     with index._updating:
         engine, source, blocks, reader = index._engine, index._source, index._blocks, index._reader
+    draft.inherit(list(OWN_ATTACHMENTS))
+    is_kept = engine.live() | is_spilled
+    is_kept[engine.skipped()] = True
     notes: Notes = {
         "assume": index._recipe.assume,
         "skip_invalid": index._recipe.skip_invalid,
         "max_result_bytes": index._max_result_bytes,
-        "ids": source.ids,
+        "ids": None if source.ids is None else _blanked(source.ids, is_kept),
     }
     if blocks is not None:
-        notes["blocks"] = blocks._numbers, blocks.items
+        draft.attach("blocks", b"")
+        notes["blocks"] = blocks.kept(is_kept)
     if source.windows is not None:
         draft.attach("windows", source.windows._windows)
-        notes["sequence_ids"] = source.windows._ids
+        notes["sequence_ids"] = _sequence_ids(source.windows, is_kept)
     if isinstance(reader, VectorReader):
         notes |= {"scalars": reader.scalars, "columns": reader.columns}
     if isinstance(reader, BitsReader):
@@ -163,6 +145,28 @@ def _describe(index: Changing, draft: _native.Draft, items: bool) -> tuple[_nati
     if items and index._recipe.function is not None:
         notes["items"] = _items(engine, reader if isinstance(reader, RowReader) else None)
     return engine, notes
+
+
+def _blanked(ids: NDArray[Any], is_kept: NDArray[np.bool_]) -> NDArray[Any]:
+    if is_kept.all():
+        return ids
+    ids = ids.copy()
+    if ids.dtype.kind == "O":
+        ids[~is_kept] = "" if set(map(type, ids[is_kept])) == {str} else None
+    else:
+        ids[~is_kept] = np.zeros((), ids.dtype)
+    return ids
+
+
+def _sequence_ids(windows: Fragments, is_kept: NDArray[np.bool_]) -> list[Any]:
+    """A sequence that has lost all its windows loses its id, unless that is only its number."""
+    ids = windows.sequence_ids
+    if not is_kept.all() and not are_numbers(ids):
+        sequences, has_id = windows.locate(np.arange(len(windows))).sequence, np.ones(len(ids), bool)
+        has_id[sequences[~is_kept]] = False
+        has_id[sequences[is_kept]] = True
+        ids = _blanked(ids, has_id)
+    return list(ids)
 
 
 def _items(engine: _native.Engine, compiled: RowReader | None) -> Any:
@@ -198,18 +202,12 @@ def _restore(index: Changing, file: _native.File, notes: Notes, recipe: Recipe, 
     index._blocks = None
     if "blocks" in notes:
         index._blocks = Blocks([])
-        index._blocks._numbers, index._blocks.items = notes["blocks"][0], _filled(notes["blocks"][1], file, MISSING)
+        index._blocks._numbers, index._blocks.items = notes["blocks"][0], filled(notes["blocks"][1], file, MISSING)
         engine = engine.with_blocks(index._blocks.items)
-    ids = None if notes.get("ids") is None else _filled(notes["ids"], file, None)
     windows = next((Fragments(windows, notes.get("sequence_ids")) for windows in file.attached("windows")), None)
     name = metric.name if metric else f"function {getattr(recipe.function, '__name__', type(recipe.function).__name__)}"
-    index._engine, index._source = engine, Source(engine.issued, ids, name, windows)
+    index._engine, index._source = engine, Source(engine.issued, notes.get("ids"), name, windows)
+    if "read_ids" in notes:
+        index._source = LoadedSource.of(index._source, notes["read_ids"])
     index._recipe, index._max_result_bytes = recipe, notes.get("max_result_bytes")
     index._updating = threading.Lock()
-
-
-def _filled(values: Any, file: _native.File, filling: Any) -> NDArray[Any]:
-    """The command line may have added items since."""
-    column = values if isinstance(values, np.ndarray) else np.fromiter(values, object)
-    lacking = file.issued - len(column)
-    return np.concatenate([column, np.full(lacking, filling)]) if lacking else column

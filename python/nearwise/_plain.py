@@ -22,10 +22,15 @@ _AS_TEXT: dict[type, Callable[[str], Any]] = {
     datetime: datetime.fromisoformat,
     time: time.fromisoformat,
     Decimal: Decimal,
-    Fraction: Fraction,
+    # Its own reader would work out an exponent, however great.
+    Fraction: lambda text: Fraction(*map(int, text.split("/"))),
     UUID: UUID,
 }
 _MAKERS: dict[str, Callable[[Any], Any]] = _COLLECTIONS | {kind.__name__: make for kind, make in _AS_TEXT.items()}
+
+
+class NewerError(ValueError):
+    """A kind of value that this release does not know."""
 
 
 def dumps(value: Any) -> bytes:
@@ -75,4 +80,4 @@ def _untagged(tagged: dict[str, Any]) -> Any:
             return np.frombuffer(value[2], descr_to_dtype(value[1])).reshape(value[0]).copy()
     if tag in _MAKERS:
         return _MAKERS[tag](value)
-    raise ValueError(f"the index holds a {tag!r:.40}, which needs a newer release of nearwise")
+    raise NewerError(f"holds a {tag!r:.40}, which needs a newer release of nearwise")

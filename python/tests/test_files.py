@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,6 +89,18 @@ def test_an_index_comes_back_as_it_was(again, data, metric, options, query):
         pd.testing.assert_frame_equal(loaded.knn(queries, 3).to_pandas(), index.knn(queries, 3).to_pandas())
 
 
+@pytest.mark.parametrize("ids", [WORDS, np.arange(300) + 7])
+def test_ids_are_read_when_first_needed_and_travel_with_an_answer(tmp_path, ids):
+    nw.Index(POINTS, "euclidean", ids=ids).save(path := tmp_path / "points.nwi")
+    index = nw.load(path)
+    found = index.knn(POINTS[9])
+    assert "ids" not in vars(index._source)
+    assert pickle.loads(pickle.dumps(found)).to_pandas()["id"].tolist() == [ids[9]]
+    index.add(POINTS[0], ids=ids[1])
+    index.save(path)
+    assert nw.load(path).ids.tolist() == [*ids, ids[1]]
+
+
 def test_blocks_and_limits_come_back(again):
     day = datetime.date(2020, 1, 2)
     loaded = again(nw.Index(["a", "b", "c"], "indel", block=[("x", day), None, ("x", day)], max_result_bytes=40))
@@ -166,6 +179,60 @@ def test_bad_files_say_what_is_wrong(tmp_path):
     for missing in (nw.load, nw.Index([], "indel").save):
         with pytest.raises(FileNotFoundError, match="nowhere"):
             missing(tmp_path / "nowhere" / "a.nwi")
+
+
+@pytest.mark.parametrize("ids", [[*WORDS[1:], "secret"], [*range(299), ("secret",)], np.array([*WORDS[1:], "secret"])])
+def test_nothing_of_a_removed_item_is_saved(tmp_path, ids):
+    index = nw.Index([*WORDS[1:], "secret"], "indel", ids=ids, block=[*WORDS[1:], "secret"])
+    index.remove(299)
+    index.save(path := tmp_path / "words.nwi")
+    assert b"secret" not in path.read_bytes() + pickle.dumps(index)
+    pd.testing.assert_frame_equal(nw.load(path).pairs(1).to_pandas(), index.pairs(1).to_pandas())
+    assert "secret" in index.ids[299]
+
+
+def test_a_removed_protein_is_not_saved(tmp_path):
+    index = nw.Index(nw.fragments({"kept": "ACDEFGHIKL" * 9, "secret": "W" * 12}, 5), "blosum62")
+    index.save(path := tmp_path / "proteins.nwi")
+    before = path.read_bytes()
+    index.remove(np.flatnonzero(index.locate(np.arange(len(index))).sequence == 1))
+    index.remove(3)
+    index.save(path)
+    residues = next(run for code in range(1, 20) if code != 5 and (run := bytes([code]) * 12) in before)
+    assert residues not in path.read_bytes()
+    assert b"secret" not in path.read_bytes()
+    pd.testing.assert_frame_equal(nw.load(path).knn(k=2).to_pandas(), index.knn(k=2).to_pandas())
+
+
+def with_sums_put_right(content):
+    table = 64 + int.from_bytes(content[16:24], "little")
+    for place, start, end in [(table, 64, table), (12, table, len(content)), (60, 0, 60)]:
+        content[place : place + 4] = zlib.crc32(content[start:end]).to_bytes(4, "little")
+    return content
+
+
+@pytest.mark.parametrize(
+    ("data", "metric"),
+    [(WORDS[:60], "indel"), (POINTS[:60] > 0, "hamming"), (nw.fragments(["ACDEFGHI" * 8], 5), "pam30")],
+)
+def test_a_forged_file_raises_no_panic(tmp_path, capfd, data, metric):
+    nw.Index(data, metric, method="pigeonhole", ids=np.arange(60), block=np.arange(60) % 2).save(path := tmp_path / "a")
+    good, random, refused = path.read_bytes(), np.random.default_rng(0), 0
+    notes = good.index(b'{"dict"')
+    for turn in range(300):
+        content = bytearray(good)
+        at = random.integers(notes, good.rindex(b"]}")) if turn % 2 else random.integers(64, len(good))
+        content[at] = random.choice(list(b'019[]{}",e-\xff'))
+        (forged := tmp_path / f"{turn}.nwi").write_bytes(with_sums_put_right(content))
+        try:
+            index = nw.load(forged)
+            index.knn(k=2).to_pandas()
+            index.pairs(1, symmetric="max" if metric == "pam30" else None).to_pandas()
+            index.compact()
+        except ValueError:
+            refused += 1
+    assert 30 < refused < 290
+    assert not capfd.readouterr().err
 
 
 def test_frozen_files_open():

@@ -1,7 +1,10 @@
 """Adding and removing."""
 
+import copy
 import gc
+import pickle
 import threading
+import tracemalloc
 import weakref
 
 import nearwise as nw
@@ -157,3 +160,60 @@ def test_queries_see_whole_updates():
         thread.join()
     assert counts and counts <= {0, 7, 14}
     assert (len(index), len(index.ids)) == (1000, 2400)
+
+
+@pytest.mark.parametrize("kind", ["ids", "blocks", "fragments"])
+def test_an_add_does_not_copy_what_came_before(kind):
+    rows, protein = 200_000, "ACDEFGHIKL"
+    data, metric, options, more = {
+        "ids": (np.arange(rows), "hamming", {"ids": np.arange(rows)}, lambda at: {"items": at, "ids": at}),
+        "blocks": (np.arange(rows), "hamming", {"block": range(rows)}, lambda at: {"items": at, "block": -at}),
+        "fragments": (
+            nw.fragments([protein] * (rows // 4), 9),
+            "pam30",
+            {},
+            lambda _: {"items": nw.fragments([protein], 9)},
+        ),
+    }[kind]
+    index = nw.Index(data, metric, method="scan", **options)
+    index.add(**more(1))
+    tracemalloc.start()
+    for at in range(2, 40):
+        index.add(**more(at))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < rows
+
+
+def test_what_grows_by_ones_answers_as_what_was_built_at_once():
+    random = np.random.default_rng(0)
+    proteins = ["".join(random.choice(list("ACDX"), size)) for size in random.integers(1, 14, 120)]
+    index, keys = nw.Index(nw.fragments(proteins[:50], 3), "pam30"), []
+    for protein in proteins[50:]:
+        index.add(nw.fragments([protein], 3))
+    whole = nw.Index(nw.fragments(proteins, 3), "pam30")
+    for grown in (index, pickle.loads(pickle.dumps(index))):
+        pd.testing.assert_frame_equal(grown.knn("ACD", 999).to_pandas(), whole.knn("ACD", 999).to_pandas())
+    assert index.locate(len(index) - 1) == whole.locate(len(index) - 1)
+    with pytest.raises(IndexError):
+        index.locate([len(index)])
+
+    index = nw.Index([], "indel")
+    for at, protein in enumerate(proteins):
+        keys.append(None if at % 7 == 0 else int(random.integers(at)))
+        index.add([protein], block=keys[-1:])
+        index = copy.copy(index) if at == 60 else index
+    whole = nw.Index(proteins, "indel", block=keys)
+    pd.testing.assert_frame_equal(index.pairs(30).to_pandas(), whole.pairs(30).to_pandas())
+    ours, right = (one.within(proteins, 30, query_block=range(120)).to_pandas() for one in (index, whole))
+    pd.testing.assert_frame_equal(ours, right)
+
+
+def test_ids_that_are_times_stay_times():
+    times = np.array(["2020-01-01", "2020-01-02"], "datetime64[ns]")
+    index = nw.Index(["a", "b"], "indel", ids=times)
+    index.add("c", ids="later")
+    numbered = nw.Index(["a"], "indel", ids=np.array([1]))
+    numbered.add(["b", "c"], ids=times)
+    assert [type(one) for one in (index.ids[0], numbered.ids[2])] == [np.datetime64] * 2
+    assert (list(index.ids[:2]), list(numbered.ids[1:])) == (list(times), list(times))

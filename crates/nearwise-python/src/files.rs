@@ -75,6 +75,14 @@ impl Draft {
         self.with(|writer| writer.attach(name, &attachment).map_err(raise))
     }
 
+    /// Keeps the attachments of the file that the index came from, but for these.
+    fn inherit(&self, names: Vec<String>) -> PyResult<()> {
+        self.with(|writer| {
+            writer.inherit(&Vec::from_iter(names.iter().map(String::as_str)));
+            Ok(())
+        })
+    }
+
     /// Deletes what was written, unless it is finished.
     fn discard(&self) {
         drop(self.take());

@@ -48,7 +48,7 @@ class Fragments:
 
     def locate(self, indices: ArrayLike) -> Locations:
         """Where the fragments at these positions lie, in arrays of the same shape."""
-        positions = _positions(indices)
+        positions = read_positions(indices)
         columns = self._windows.locate(positions.ravel())
         return Locations(*(column.reshape(positions.shape)[()] for column in columns))
 
@@ -57,7 +57,7 @@ class Fragments:
 
     def __getitem__(self, positions: int | slice | list[int] | NDArray[np.integer[Any]]) -> str | list[Any]:
         if isinstance(positions, list | np.ndarray):
-            table = _positions(positions)
+            table = read_positions(positions)
             nested: list[Any] = np.array(self._windows.strings(table.ravel()), object).reshape(table.shape).tolist()
             return nested
         chosen = range(len(self))[positions]
@@ -157,7 +157,7 @@ def _scores(scores: Any, alphabet: str | None) -> tuple[NDArray[np.float64], str
     return table, alphabet
 
 
-def _positions(indices: ArrayLike) -> NDArray[np.int64]:
+def read_positions(indices: ArrayLike) -> NDArray[np.int64]:
     positions = np.asarray(indices)
     if positions.dtype.kind not in "iu" and positions.size:
         raise TypeError(f"positions must be integers, not {positions.dtype}")

@@ -76,7 +76,18 @@ fn added_proteins_are_cut_and_located() {
     folder.run("build human.fasta --length 5 -o human.nwi").rows();
     folder.run("add human.nwi more.fasta").says(&["added 3 items"]);
     folder.run("remove human.nwi --id one").says(&["removed 6 items"]);
+    assert!(!std::fs::read(folder.path("human.nwi")).unwrap().windows(6).any(|bytes| bytes == b"onetwo"));
     assert_eq!(folder.run("search human.nwi WHHCC -k 1").rows(), ["WHHCC 1 11 WHHCC 0 three 1 45"]);
+}
+
+#[test]
+fn one_removed_word_of_many_leaves_the_file() {
+    let words = String::from_iter((0..200).map(|at| format!("word{at}\n")).chain(["secret\n".into()]));
+    let folder = Folder::with(&[("words.txt", words.as_bytes())]);
+    folder.run("build words.txt -o words.nwi").rows();
+    folder.run("remove words.nwi --item secret").says(&["removed 1 item"]);
+    assert!(!std::fs::read(folder.path("words.nwi")).unwrap().windows(6).any(|bytes| bytes == b"secret"));
+    assert_eq!(folder.run("search words.nwi word199 -r 0").rows(), ["word199 1 199 word199 0"]);
 }
 
 #[test]

@@ -244,9 +244,12 @@ impl Engine {
         self.changed(py, progress, |index, watcher| index.compact(&Builder::new().watch(watcher)))
     }
 
+    /// With the blocks of the positions that have none yet.
     fn with_blocks(&self, blocks: PyReadonlyArray1<i64>) -> Self {
-        let engine = self.with(blocks.py(), self.index.clone());
-        Self { settings: Settings { invalid: self.settings.invalid, ..Settings::new(false, Some(blocks)) }, ..engine }
+        let mut engine = self.with(blocks.py(), self.index.clone());
+        let all = engine.settings.blocks.get_or_insert_with(|| nearwise::Blocks::new([]).into());
+        std::sync::Arc::make_mut(all).extend(crate::request::block_keys(&blocks));
+        engine
     }
 
     /// After so many items were added or removed, and the engines before that are gone.

@@ -130,7 +130,7 @@ impl<'a> Study<'a> {
 
     /// Says how hard the data is, and which index helps.
     pub fn analyze<S: Space<Queries: 'static>>(&self, data: &Index<S>, queries: impl IntoQueries<S>) -> Result<Report> {
-        self.analyze_subject(&Typed::new(data, queries, self.invalid)?)
+        data.guard().run(|| self.analyze_subject(&Typed::new(data, queries, self.invalid)?))
     }
 
     /// Races methods on the data, and checks each against the scan.
@@ -141,7 +141,7 @@ impl<'a> Study<'a> {
         lineup: &Lineup,
     ) -> Result<Vec<Standing>> {
         require!(self.budget.is_none(), "a budget does not apply to compare");
-        compare::run(&Typed::new(data, queries, self.invalid)?, self, lineup)
+        data.guard().run(|| compare::run(&Typed::new(data, queries, self.invalid)?, self, lineup))
     }
 
     fn analyze_subject(&self, subject: &dyn Subject) -> Result<Report> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::store::group_by_key;
+pub use crate::search::Partition;
+use crate::store::Parts;
 
 /// A key for each position. Under [`Request::blocks`](crate::Request::blocks), only equal keys match, and a missing
 /// key matches nothing.
@@ -21,50 +22,48 @@ use crate::store::group_by_key;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Blocks<K> {
-    numbers: HashMap<K, u32>,
+    numbers: Parts<HashMap<K, u32>>,
     pub(super) partition: Arc<Partition>,
-}
-
-/// Blocks, known by their numbers.
-#[derive(Debug)]
-pub struct Partition {
-    /// The block of each position.
-    pub blocks: Vec<u32>,
-    /// Where each block's members begin, and one more.
-    starts: Vec<u32>,
-    members: Vec<u32>,
 }
 
 impl<K: Hash + Eq> Blocks<K> {
     /// Takes one key for each position, skipped rows included.
     pub fn new(keys: impl IntoIterator<Item = Option<K>>) -> Self {
-        let mut numbers = HashMap::default();
+        let mut blocks = Self { numbers: Parts::default(), partition: Arc::default() };
+        blocks.append(keys, |_, _| unreachable!("there are no earlier keys"));
+        blocks
+    }
+
+    fn append(
+        &mut self,
+        keys: impl IntoIterator<Item = Option<K>>,
+        join: impl Fn(&HashMap<K, u32>, HashMap<K, u32>) -> HashMap<K, u32>,
+    ) {
+        let (mut new, known) = (HashMap::default(), self.numbers.size());
         let mut number = |key| {
-            let next = numbers.len() as u32 + 1;
-            *numbers.entry(key).or_insert(next)
+            let next = (known + new.len()) as u32 + 1;
+            self.find(&key).unwrap_or_else(|| *new.entry(key).or_insert(next))
         };
-        let blocks = Vec::from_iter(keys.into_iter().map(|key| key.map_or(Partition::NONE, &mut number)));
-        let (mut starts, mut members) = (vec![0; numbers.len() + 2], vec![0; blocks.len()]);
-        group_by_key(blocks.iter().map(|&block| block as usize), &mut starts, |at, slot| members[slot] = at as u32);
-        Self { numbers, partition: Arc::new(Partition { blocks, starts, members }) }
+        let blocks = keys.into_iter().map(|key| key.map_or(Partition::NONE, &mut number)).collect();
+        self.partition = self.partition.followed_by(blocks).into();
+        self.numbers.push(new.len(), new, join);
+    }
+
+    fn find(&self, key: &K) -> Option<u32> {
+        self.numbers.iter().find_map(|numbers| numbers.get(key).copied())
     }
 
     pub(super) fn number(&self, key: Option<K>) -> u32 {
-        key.and_then(|key| self.numbers.get(&key).copied()).unwrap_or(Partition::NONE)
+        key.and_then(|key| self.find(&key)).unwrap_or(Partition::NONE)
     }
 }
 
-impl Partition {
-    /// Stands for a missing key, and has no members.
-    const NONE: u32 = 0;
-
-    /// In order of position.
-    pub fn members(&self, block: u32) -> &[u32] {
-        let span = self.starts[block as usize] as usize..self.starts[block as usize + 1] as usize;
-        if block == Self::NONE { &[] } else { &self.members[span] }
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &[u32]> {
-        (1..self.starts.len() as u32 - 1).map(|block| self.members(block))
+/// The keys of items that were added, in O(log n) amortised time each. Clones made earlier stay as they were.
+impl<K: Hash + Eq + Clone> Extend<Option<K>> for Blocks<K> {
+    fn extend<I: IntoIterator<Item = Option<K>>>(&mut self, keys: I) {
+        self.append(keys, |earlier, mut later| {
+            later.extend(earlier.iter().map(|(key, &number)| (key.clone(), number)));
+            later
+        });
     }
 }

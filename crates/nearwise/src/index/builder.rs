@@ -100,6 +100,6 @@ impl<'a> Builder<'a> {
     pub(super) fn settings(&self) -> Result<Settings> {
         self.check()?;
         let (level, threads) = (self.level.map_or_else(chosen_level, Ok)?, self.threads.unwrap_or_else(all_cores));
-        Ok(Settings { wish: self.wish.clone(), level, threads, largest: None })
+        Ok(Settings { wish: self.wish.clone(), level, threads, largest: None, guard: Default::default(), source: None })
     }
 }

@@ -33,7 +33,7 @@ use state::State;
 use crate::error::{Flaw, Result, require};
 use crate::kernel::level_name;
 use crate::search::{Plan, Space, Structure};
-use crate::store::Row;
+use crate::store::{Guard, Row};
 
 /// Items, and a structure that finds the near ones. Any number of threads may query it, and a clone shares it
 /// as it is then.
@@ -89,12 +89,12 @@ impl<S: Space> Index<S> {
 
     /// Answers any request.
     pub fn search(&self, queries: impl IntoQueries<S>, request: &Request) -> Result<Found> {
-        batch::answer(&self.0, &self.asked(queries, request)?, request, false)
+        self.answer(&self.asked(queries, request)?, request, false)
     }
 
     /// How many hits [`Self::search`] would give each query, in memory that does not grow with them.
     pub fn count(&self, queries: impl IntoQueries<S>, request: &Request) -> Result<Vec<usize>> {
-        let found = batch::answer(&self.0, &self.asked(queries, request)?, request, true)?;
+        let found = self.answer(&self.asked(queries, request)?, request, true)?;
         Ok(found.offsets.windows(2).map(|pair| pair[1] - pair[0]).collect())
     }
 
@@ -108,9 +108,11 @@ impl<S: Space> Index<S> {
         let radii = request.radii(&self.space().geometry())?;
         require!(radii.each().is_none(), "prepare takes one radius");
         let radius = Some(radii.of(0)).filter(|radius| radius.is_finite());
-        self.0.checked(request.watcher)?.settle(None, request.watcher)?;
-        let cx = self.0.context(request.watcher, self.len());
-        self.0.segments().iter().try_for_each(|segment| segment.searcher.prepare(&segment.space, radius, &cx))
+        self.guard().run(|| {
+            self.0.checked(request.watcher)?.settle(None, request.watcher)?;
+            let cx = self.0.context(request.watcher, self.len());
+            self.0.segments().iter().try_for_each(|segment| segment.searcher.prepare(&segment.space, radius, &cx))
+        })
     }
 
     /// The number of items that can be found.
@@ -164,7 +166,17 @@ impl<S: Space> Index<S> {
 
     #[inline]
     fn asked(&self, queries: impl IntoQueries<S>, request: &Request) -> Result<Asked<S>> {
-        queries.into_queries(&self.0.checked(request.watcher)?.first().space)
+        self.guard().run(|| queries.into_queries(&self.0.checked(request.watcher)?.first().space))
+    }
+
+    #[inline]
+    fn answer(&self, asked: &Asked<S>, request: &Request, counting: bool) -> Result<Found> {
+        self.guard().run(|| batch::answer(&self.0, asked, request, counting))
+    }
+
+    #[inline]
+    pub(crate) fn guard(&self) -> &Guard {
+        &self.0.settings.guard
     }
 
     /// That of the first segment, which has the metric and the form of all.
@@ -180,10 +192,12 @@ impl<S: Space> Index<S> {
 
     /// Calls `each` with the space, the position and the row of every item, in order.
     pub(crate) fn each_item(&self, mut each: impl FnMut(&S, usize, Row)) -> Result<()> {
-        for segment in self.0.checked(None)?.segments() {
-            segment.each_item(0..self.0.issued, |position, row| each(&segment.space, position as usize, row));
-        }
-        Ok(())
+        self.guard().run(|| {
+            for segment in self.0.checked(None)?.segments() {
+                segment.each_item(0..self.0.issued, |position, row| each(&segment.space, position as usize, row));
+            }
+            Ok(())
+        })
     }
 }
 

@@ -38,7 +38,7 @@ impl<S: Space> Nearest<S> {
             let k = (4 * taken).max(1);
             let mut request = Request::knn(k);
             (request.mask, request.watcher) = (self.mask.as_deref(), watcher);
-            let found = batch::answer(&self.index.0, &self.query, &request, false)?;
+            let found = self.index.answer(&self.query, &request, false)?;
             self.asked = (found.positions.len() == k).then_some(k);
             self.ready = found.hits(0).skip(taken).collect::<Vec<_>>().into_iter();
         }

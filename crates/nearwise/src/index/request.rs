@@ -237,7 +237,7 @@ impl<'a> Request<'a> {
     pub(crate) fn check_lengths(&self, positions: usize) -> Result<()> {
         let entries = self.mask.map_or(positions, <[bool]>::len);
         require!(entries == positions, "the mask has {entries} entries for {positions} positions");
-        let keys = self.blocks.as_ref().map_or(positions, |partition| partition.blocks.len());
+        let keys = self.blocks.as_ref().map_or(positions, |partition| partition.positions());
         require!(keys == positions, "{keys} block keys were given for {positions} positions");
         Ok(())
     }

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fearless_simd::Level;
 
-use super::file::Unchecked;
+use super::file::{FirstUse, IndexFile};
 use super::segment::{Inverse, Segment};
 use super::skipped::Skipped;
 use crate::error::{Flaw, Result};
 use crate::search::{Context, Lazy, Space, Watcher, Wish};
-use crate::store::Row;
+use crate::store::{Guard, Row};
 
 /// What an index keeps through all updates.
 #[derive(Clone)]
@@ -21,6 +21,10 @@ pub struct Settings {
     pub threads: usize,
     /// Of an index that may be larger than memory, the most items in a segment. It builds nothing on demand.
     pub largest: Option<usize>,
+    /// Whatever reads the items of an index from a file runs under it, as they outlast every update.
+    pub guard: Guard,
+    /// That file, if it has attachments.
+    pub source: Option<IndexFile>,
 }
 
 pub struct State<S: Space> {
@@ -34,7 +38,7 @@ pub struct State<S: Space> {
     pub skipped: Arc<Skipped>,
     pub settings: Arc<Settings>,
     /// What lies in a file, until it is first used.
-    pub unchecked: Option<Unchecked>,
+    pub first_use: Option<FirstUse>,
     /// The nanoseconds that a query of the last batch took, to tell whether the next is worth waking threads for.
     pub pace: AtomicU64,
     rows: Lazy<Vec<Row>>,
@@ -48,7 +52,7 @@ impl<S: Space> State<S> {
     fn of(segments: Vec<Segment<S>>, issued: usize, skipped: Arc<Skipped>, settings: Arc<Settings>) -> Self {
         let (len, pace) = (segments.iter().map(Segment::len).sum(), u64::MAX.into());
         let (settled, rows) = Default::default();
-        Self { segments, settled, issued, len, skipped, settings, unchecked: None, pace, rows }
+        Self { segments, settled, issued, len, skipped, settings, first_use: None, pace, rows }
     }
 
     /// With other segments. It must have been checked.
@@ -75,8 +79,8 @@ impl<S: Space> State<S> {
     /// Whatever reads an array of a segment must call this first.
     #[inline]
     pub fn checked(&self, watcher: Option<Watcher>) -> Result<&Self> {
-        match &self.unchecked {
-            Some(unchecked) if !unchecked.is_done() => unchecked.check(&self.context(watcher, 1)).map(|()| self),
+        match &self.first_use {
+            Some(arrays) if !arrays.is_done() => arrays.check(&self.context(watcher, 1)).map(|()| self),
             _ => Ok(self),
         }
     }

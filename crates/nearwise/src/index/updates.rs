@@ -13,6 +13,7 @@ use super::{Builder, Index, IntoItems};
 use crate::error::{Error, Flaw, Result};
 use crate::search::{Method, Space, Trust, Watcher, Wish};
 use crate::spaces::MAX_ROWS;
+use crate::store::Row;
 
 /// A segment is so many times larger than the next. Where builds call a user's function, they are spared more.
 const RATIO: usize = 16;
@@ -77,7 +78,7 @@ impl<S: Space> Index<S> {
         let own = &state.settings.wish;
         let wish = method.map_or_else(|| own.clone(), |method| Wish { method, ..own.clone() });
         let wish = (wish.method != Method::scan() || state.first().space.decisions().is_none()).then_some(&wish);
-        let whole = Segment::merge(state.segments(), wish, &state.context(watcher, state.len))?;
+        let whole = self.guard().run(|| Segment::merge(state.segments(), wish, &state.context(watcher, state.len)))?;
         Ok(Self(state.with(vec![whole]).into()))
     }
 }
@@ -85,7 +86,26 @@ impl<S: Space> Index<S> {
 impl Builder<'_> {
     /// [`Index::add`], with this builder's watcher and its rule for flawed rows. Their rows count from the first added.
     pub fn add<S: Space>(&self, index: &mut Index<S>, items: impl IntoItems<S>) -> Result<Range<usize>> {
-        let state = index.0.checked(self.watcher)?;
+        let first = index.issued();
+        self.update(index, |state| self.with_more(state, items)).map(|()| first..index.issued())
+    }
+
+    /// [`Index::remove`], with this builder's watcher.
+    pub fn remove<S: Space>(&self, index: &mut Index<S>, positions: impl IntoIterator<Item = usize>) -> Result<()> {
+        self.update(index, |state| self.without(state, positions))
+    }
+
+    /// [`Index::compact`], with this builder's watcher. An index from a stream keeps its limit on a segment's size.
+    pub fn compact<S: Space>(&self, index: &mut Index<S>) -> Result<()> {
+        self.update(index, |state| self.compacted(state))
+    }
+
+    fn update<S: Space>(&self, index: &mut Index<S>, next: impl FnOnce(&State<S>) -> Result<State<S>>) -> Result<()> {
+        index.0 = index.guard().run(|| next(index.0.checked(self.watcher)?))?.into();
+        Ok(())
+    }
+
+    fn with_more<S: Space>(&self, state: &State<S>, items: impl IntoItems<S>) -> Result<State<S>> {
         let space = items.into_items(&state.first().space, state.issued)?;
         if let Some(flaw) = self.invalid.first_refused(space.flaws()) {
             return Err(Error::Item(flaw));
@@ -116,18 +136,16 @@ impl Builder<'_> {
         }
         let mut next = state.with(segments);
         (next.issued, next.skipped) = (positions.end, skipped);
-        index.0 = next.into();
-        Ok(positions)
+        Ok(next)
     }
 
-    /// [`Index::remove`], with this builder's watcher.
-    pub fn remove<S: Space>(&self, index: &mut Index<S>, positions: impl IntoIterator<Item = usize>) -> Result<()> {
-        let state = index.0.checked(self.watcher)?;
+    fn without<S: Space>(&self, state: &State<S>, positions: impl IntoIterator<Item = usize>) -> Result<State<S>> {
         let mut segments = state.segments().to_vec();
         for position in positions {
             let home = State::home(&segments, position);
-            if state.is_removable(&segments[home], position)? {
-                Arc::make_mut(&mut segments[home].removed).insert(position as u32);
+            if let Some(row) = state.row_to_remove(&segments[home], position)? {
+                let own_row = segments[home].positions.is_one_each().then_some(row);
+                Arc::make_mut(&mut segments[home].removed).insert(position as u32, own_row);
             }
         }
         if segments.iter().any(|segment| segment.len() > 0) {
@@ -141,13 +159,10 @@ impl Builder<'_> {
                 *segment = Segment::merge(std::slice::from_ref(segment), state.wish_for(segment.len(), at == 0), &cx)?;
             }
         }
-        index.0 = state.with(segments).into();
-        Ok(())
+        Ok(state.with(segments))
     }
 
-    /// [`Index::compact`], with this builder's watcher. An index from a stream keeps its limit on a segment's size.
-    pub fn compact<S: Space>(&self, index: &mut Index<S>) -> Result<()> {
-        let state = index.0.checked(self.watcher)?;
+    fn compacted<S: Space>(&self, state: &State<S>) -> Result<State<S>> {
         let (cx, mut rest, mut segments) = (state.context(self.watcher, state.len), state.segments(), Vec::new());
         while !rest.is_empty() {
             let mut size = 0;
@@ -160,8 +175,7 @@ impl Builder<'_> {
                 several => Segment::merge(several, Some(&state.settings.wish), &cx)?,
             });
         }
-        index.0 = state.with(segments).into();
-        Ok(())
+        Ok(state.with(segments))
     }
 }
 
@@ -190,12 +204,12 @@ impl<S: Space> State<S> {
         (is_first || size >= FEW).then_some(&self.settings.wish)
     }
 
-    /// False for a position that the same call has removed already.
-    fn is_removable(&self, segment: &Segment<S>, position: usize) -> Result<bool> {
+    /// `None` for a position that the same call has removed already.
+    fn row_to_remove(&self, segment: &Segment<S>, position: usize) -> Result<Option<Row>> {
         let own = self.segments();
         let cause = match position {
-            _ if segment.row_of(position).is_some() => return Ok(true),
-            _ if own[Self::home(own, position)].row_of(position).is_some() => return Ok(false),
+            _ if let Some(row) = segment.row_of(position) => return Ok(Some(row)),
+            _ if own[Self::home(own, position)].row_of(position).is_some() => return Ok(None),
             _ if position >= self.issued => format!("there are only {} positions", self.issued),
             _ if self.skipped.has(position) => "its row was skipped".into(),
             _ => "it was removed already".into(),

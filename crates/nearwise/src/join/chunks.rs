@@ -12,6 +12,7 @@ use super::terms::Terms;
 use crate::error::{Error, Result};
 use crate::index::{EachItem, Found};
 use crate::search::{Allowance, Context, Watcher};
+use crate::store::Guard;
 
 /// So many pairs may be held at once, or else this many for each item.
 const HELD: usize = if cfg!(test) { 1 << 8 } else { 1 << 21 };
@@ -20,6 +21,7 @@ const HELD_FOR_EACH: usize = 4;
 /// The pairs of an index in order, a chunk at a time. No chunk is empty, and all but the last are full.
 pub struct PairChunks {
     index: Box<dyn Joinable>,
+    guard: Guard,
     terms: Terms,
     chunk_size: usize,
     /// Found, and handed out as far as `taken`.
@@ -32,12 +34,25 @@ pub struct PairChunks {
 }
 
 impl PairChunks {
-    pub(super) fn new(index: Box<dyn Joinable>, terms: Terms, chunk_size: usize) -> Self {
-        Self { index, terms, chunk_size, ready: Pairs::default(), taken: 0, chunk: Pairs::default(), asking: None }
+    pub(super) fn new(index: Box<dyn Joinable>, guard: Guard, terms: Terms, chunk_size: usize) -> Self {
+        Self {
+            index,
+            guard,
+            terms,
+            chunk_size,
+            ready: Pairs::default(),
+            taken: 0,
+            chunk: Pairs::default(),
+            asking: None,
+        }
     }
 
     /// As [`Iterator::next`], with a watcher that may cancel the step. The next call then tries it again.
     pub fn next_watched(&mut self, watcher: Option<Watcher>) -> Result<Option<Pairs>> {
+        self.guard.clone().run(|| self.fill(watcher))
+    }
+
+    fn fill(&mut self, watcher: Option<Watcher>) -> Result<Option<Pairs>> {
         let (issued, index) = (self.index.issued(), &*self.index);
         let (held, cx) = (HELD.max(HELD_FOR_EACH * issued), index.context(watcher, issued));
         loop {

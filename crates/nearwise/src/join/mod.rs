@@ -35,14 +35,16 @@ impl<S: Space> Index<S> {
     /// ```
     pub fn pairs(&self, request: &Request) -> Result<Pairs> {
         let terms = Terms::new(self, request)?;
-        pairs::all(&self.in_one_piece(None, request.watcher)?, &terms, request.max_result_bytes, request.watcher)
+        let whole = self.in_one_piece(None, request.watcher)?;
+        self.guard().run(|| pairs::all(&whole, &terms, request.max_result_bytes, request.watcher))
     }
 
     /// The same pairs in the same order, `chunk_size` at a time, in memory linear in the items.
     pub fn iter_pairs(&self, request: &Request, chunk_size: usize) -> Result<PairChunks> {
         require!(chunk_size > 0, "chunk_size must be at least 1");
         let terms = Terms::new(self, request)?;
-        Ok(PairChunks::new(Box::new(self.in_one_piece(None, request.watcher)?) as Box<dyn Joinable>, terms, chunk_size))
+        let whole: Box<dyn Joinable> = Box::new(self.in_one_piece(None, request.watcher)?);
+        Ok(PairChunks::new(whole, self.guard().clone(), terms, chunk_size))
     }
 
     /// Gives each item a representative, in memory linear in the items however many pairs there are.
@@ -57,6 +59,6 @@ impl<S: Space> Index<S> {
     /// ```
     pub fn groups(&self, request: &Request, grouping: &Grouping) -> Result<Groups> {
         let terms = Terms::new(self, request)?;
-        groups::find(&self.in_one_piece(None, request.watcher)?, &terms, grouping, request.watcher)
+        self.guard().run(|| groups::find(&self.in_one_piece(None, request.watcher)?, &terms, grouping, request.watcher))
     }
 }

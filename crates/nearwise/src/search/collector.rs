@@ -1,8 +1,12 @@
 //! The one collector. Structures traverse; it decides what a query keeps and how far the query still reaches.
 
+mod masks;
+mod partition;
 mod segments;
 
 use std::ops::Range;
+
+pub use partition::{Block, Partition};
 
 use super::key::{Key, insert, sift_down, sort};
 use super::{Allowance, Positions, Tombstones};
@@ -70,8 +74,7 @@ pub struct Collector<'a> {
     /// The position that is left out, and its row.
     excluded: (u32, Row),
     floor: Floor,
-    /// The block of each position, the only one that may be found, and its members in order.
-    block: Option<(&'a [u32], u32, &'a [u32])>,
+    block: Option<Block<'a>>,
     removed: Option<&'a Tombstones>,
     hits: Vec<Key>,
     is_heap: bool,
@@ -117,8 +120,8 @@ impl<'a> Collector<'a> {
     }
 
     /// Narrows the query just begun to one block. Either all the queries of a tile have one, or none.
-    pub fn set_block(&mut self, blocks: &'a [u32], own: u32, members: &'a [u32]) {
-        self.block = Some((blocks, own, members));
+    pub fn set_block(&mut self, block: Block<'a>) {
+        self.block = Some(block);
     }
 
     /// Earlier rows would be refused, so a structure may skip them, and need not. It is 0 outside joins.
@@ -137,7 +140,7 @@ impl<'a> Collector<'a> {
     fn is_open(&self, position: u32) -> bool {
         position >= self.floor.position
             && self.goal.mask.is_none_or(|mask| mask[position as usize])
-            && self.block.is_none_or(|(blocks, own, _)| blocks[position as usize] == own)
+            && self.block.is_none_or(|block| block.has(position))
             && self.removed.is_none_or(|removed| !removed.has(position))
     }
 
@@ -147,10 +150,10 @@ impl<'a> Collector<'a> {
         let (mut pile, block) = (self.goal.positions.of(row), self.block);
         std::iter::from_fn(move || {
             while pile.len() > PILE
-                && let Some((blocks, own, members)) = block
-                && blocks[pile[0] as usize] != own
+                && let Some(block) = block
+                && !block.has(pile[0])
             {
-                let next = *members.get(members.partition_point(|&member| member < pile[0]))?;
+                let next = block.next_member(pile[0])?;
                 pile = &pile[pile.partition_point(|&position| position < next)..];
             }
             pile.split_off_first().copied()
@@ -192,15 +195,6 @@ impl<'a> Collector<'a> {
     #[inline(always)]
     pub fn is_masked(&self) -> bool {
         self.goal.mask.is_some() || self.block.is_some() || self.removed.is_some()
-    }
-
-    /// Those of the rows `first + bit` that the mask lets be found.
-    pub fn unmasked(&self, first: Row, bits: u64) -> u64 {
-        if !self.is_masked() {
-            return bits;
-        }
-        let is_open = |bit: usize| self.items(first + bit as Row).any(|at| self.is_open(at));
-        SetBits(bits).fold(0, |open, bit| open | u64::from(is_open(bit)) << bit)
     }
 
     #[inline(always)]
@@ -294,7 +288,7 @@ impl<'a> Collector<'a> {
         let (len, mut missed) = (self.hits.len(), 0);
         // Where no limit or charge falls due before the last, the hits are only appended.
         let fits = len + rows.len() <= limit.unwrap_or(usize::MAX) && len % CHARGE + rows.len() < CHARGE;
-        if !fits || counting || self.is_masked() || !positions.is_one_each() {
+        if !fits || counting || !positions.is_one_each() {
             for at in 0..rows.len() {
                 missed += usize::from(distances[at] > self.reach);
                 self.offer(rows[at], distances[at]);
@@ -306,7 +300,7 @@ impl<'a> Collector<'a> {
             let key = Key::new(distances[at], entries[rows[at] as usize]);
             if key >= self.bound {
                 missed += 1;
-            } else if key.position() != self.excluded.0 && key.position() >= self.floor.position {
+            } else if key.position() != self.excluded.0 && self.is_open(key.position()) {
                 self.hits.push(key);
             }
         }

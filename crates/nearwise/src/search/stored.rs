@@ -11,9 +11,14 @@ stored!(Axioms { trust, directed, hilbert, reported });
 stored!(Geometry { metric, integer, signed, similarity, relative_error, absolute_error });
 stored!(Method { kind, arity, pivots, pivot_selection, inner_share, leaf_size, cluster_size, tau, max_items });
 stored!(Plan { method, reason, measurements });
-stored!(Positions { starts, positions });
-stored!(Structure { name, bytes, build_evaluations, height, fill, worst_case });
-stored!(Wish { method, seed, expected_queries });
+stored!(Positions { starts, positions } if |it, from| {
+    u32::try_from(it.items()).is_ok_and(|items| it.rows() <= it.items() && from.ascending(&it.starts, items))
+});
+stored!(Structure { name, bytes, build_evaluations, height, fill, worst_case } if |it, _| {
+    // They are added up.
+    (it.bytes as u64).max(it.build_evaluations).max(it.worst_case.unwrap_or(0)) < 1 << 48
+});
+stored!(Wish { method, seed, expected_queries } if |it, _| it.method.check().is_ok());
 stored! { enum Keeper { None, Scan, Classic, Dormant, Space } }
 stored! { enum PivotSelection { Random, FarthestFirst, Incremental, Sparse } }
 stored! { enum Similarity { Ratio, Cosine } }

@@ -10,6 +10,7 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use super::Context;
 use super::context::REPORT_EVERY;
 use crate::error::Result;
+use crate::store::Guard;
 
 impl Context<'_> {
     /// Runs `task` on every item, in no fixed order, and stops at the first error. Tasks must not nest.
@@ -62,6 +63,7 @@ impl Context<'_> {
         pool.in_place_scope(|scope| {
             let (working, finished) = channel::<()>();
             for working in vec![working; threads - 1] {
+                let attempt = Guard::passed_on(attempt);
                 scope.spawn(|_| {
                     attempt();
                     drop(working);

@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -145,19 +144,18 @@ impl Container {
         &self.record
     }
 
-    /// Of the blocks that these parts of the body touch.
-    pub fn unchecked_blocks(&self, spans: &[Range<usize>]) -> Vec<usize> {
-        let blocks = spans.iter().flat_map(|span| span.start / BLOCK..span.end.div_ceil(BLOCK));
-        let mut blocks = Vec::from_iter(blocks.filter(|&block| !self.is_checked[block].load(Relaxed)));
-        blocks.sort_unstable();
-        blocks.dedup();
-        blocks
+    pub fn damaged(&self) -> Error {
+        Error::File { name: self.name.clone(), fault: Fault::Damaged }
+    }
+
+    pub(super) fn is_checked(&self, block: usize) -> bool {
+        self.is_checked[block].load(Relaxed)
     }
 
     pub fn check(&self, block: usize) -> Result<()> {
         let bytes = &self.body[block * BLOCK..self.body.len().min((block + 1) * BLOCK)];
         if crc32fast::hash(bytes) != self.sums[block].get() {
-            return Err(Error::File { name: self.name.clone(), fault: Fault::Damaged });
+            return Err(self.damaged());
         }
         self.is_checked[block].store(true, Relaxed);
         Ok(())

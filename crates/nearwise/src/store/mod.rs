@@ -4,21 +4,25 @@ mod array;
 mod container;
 mod draft;
 mod grouping;
+mod guard;
 mod memory;
 mod nameless;
 mod parts;
 mod record;
 mod stored;
+mod unchecked;
 
 pub use array::Array;
 pub use container::{Container, FORMAT, MAGIC};
 pub use draft::Draft;
 pub use grouping::{CountingSort, group_by_key, split_by_sizes};
+pub use guard::Guard;
 pub use memory::{reserved, zeroed};
 pub use parts::Parts;
 pub use record::{Body, Reader, Writer, decode, encode};
 pub use stored::Stored;
 pub(crate) use stored::stored;
+pub use unchecked::Unchecked;
 
 /// An item's place in a space. Structures order rows as they like; users only ever see positions.
 pub type Row = u32;

@@ -1,11 +1,9 @@
 //! Records: the bytes that describe a value. In a file its large arrays lie outside them, to be used in place.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::{Array, Container, Stored, zeroed};
+use super::{Array, Container, Stored, Unchecked, zeroed};
 use crate::error::{Error, Fault, Result};
 
 /// Every array of a file begins at a multiple of this.
@@ -22,7 +20,7 @@ pub fn encode(value: &impl Stored) -> Vec<u8> {
 
 /// The value that [`encode`] was given.
 pub fn decode<T: Stored>(record: &[u8]) -> Result<T> {
-    Reader { record, file: None, unchecked: Vec::new() }.get()
+    Reader { record, file: None, rows: 0, unchecked: Unchecked::default() }.get()
 }
 
 /// The arrays of a file that is being written.
@@ -84,13 +82,14 @@ impl Writer<'_> {
 pub struct Reader<'a> {
     record: &'a [u8],
     file: Option<&'a Container>,
-    /// Where the arrays lie in the file's body.
-    pub unchecked: Vec<Range<usize>>,
+    /// While a structure is read, the rows of its space.
+    pub rows: usize,
+    pub unchecked: Unchecked,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(record: &'a [u8], file: &'a Container) -> Self {
-        Self { record, file: Some(file), unchecked: Vec::new() }
+        Self { record, file: Some(file), rows: 0, unchecked: Unchecked::default() }
     }
 
     pub fn get<T: Stored>(&mut self) -> Result<T> {
@@ -99,12 +98,33 @@ impl<'a> Reader<'a> {
 
     /// For a value whose arrays are needed at once.
     pub fn checked<T: Stored>(&mut self) -> Result<T> {
-        let earlier = self.unchecked.len();
+        let earlier = std::mem::take(&mut self.unchecked);
         let value = self.get()?;
-        if let Some(file) = self.file {
-            file.unchecked_blocks(&self.unchecked.split_off(earlier)).into_iter().try_for_each(|at| file.check(at))?;
-        }
+        let own = std::mem::replace(&mut self.unchecked, earlier);
+        self.file.map_or(Ok(()), |file| own.steps(file).into_iter().try_for_each(|step| own.take(step, file)))?;
         Ok(value)
+    }
+
+    /// Has `holds` tried on an array that was read, along with its sums. It is given parts that overlap by one value.
+    /// False if the array is small, and fails at once.
+    pub fn later<T: Sync + 'static>(
+        &mut self,
+        array: &Array<T>,
+        holds: impl Fn(&[T]) -> bool + Send + Sync + 'static,
+    ) -> bool {
+        let body = self.file.map(Container::body).filter(|body| body.as_ptr_range().contains(&array.as_ptr().cast()));
+        let Some(body) = body else { return holds(array) };
+        let (start, size, array) = (array.as_ptr().addr() - body.as_ptr().addr(), size_of::<T>(), array.clone());
+        self.unchecked.rules.push((
+            start..start + array.bytes(),
+            Box::new(move |part| holds(&array[(part.start / size).saturating_sub(1)..part.end / size])),
+        ));
+        true
+    }
+
+    /// [`Self::later`], for offsets that must ascend and not pass `end`.
+    pub fn ascending<T: Copy + Ord + Send + Sync + 'static>(&mut self, offsets: &Array<T>, end: T) -> bool {
+        self.later(offsets, move |part| part.is_sorted() && part.last().is_none_or(|&last| last <= end))
     }
 
     pub fn damaged(&self) -> Error {
@@ -131,7 +151,7 @@ impl<'a> Reader<'a> {
         let offset: usize = self.get()?;
         let span = offset..offset.saturating_add(length);
         let array = file.body().view(span.clone()).ok_or_else(|| self.damaged())?;
-        self.unchecked.push(span);
+        self.unchecked.spans.push(span);
         Ok(array)
     }
 }

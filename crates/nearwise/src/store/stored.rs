@@ -17,6 +17,9 @@ pub trait Stored: Sized {
 
 /// Implements [`Stored`] by the fields of a struct, or by the place of a bare variant. The lists are part of the
 /// file format: see docs/files.md before changing one.
+///
+/// A file may be forged, so `if |value, reader| ...` must bound every field that sizes an allocation or ends a loop.
+/// It must not read an array, but through [`Reader::later`]. Any other field may be left to the [`Guard`](super::Guard).
 macro_rules! stored {
     (enum $type:ty { $($variant:ident),* $(,)? }) => {
         impl $crate::store::Stored for $type {
@@ -30,18 +33,27 @@ macro_rules! stored {
             }
         }
     };
-    (impl[$($generics:tt)*] $type:ty { $($field:tt),* $(,)? }) => {
+    (impl[$($generics:tt)*] $type:ty { $($field:tt),* $(,)? } $(if $is_sound:expr)?) => {
         impl<$($generics)*> $crate::store::Stored for $type {
             fn write(&self, out: &mut $crate::store::Writer) {
                 $(out.put(&self.$field);)*
             }
 
             fn read(from: &mut $crate::store::Reader) -> $crate::error::Result<Self> {
-                Ok(Self { $($field: from.get()?),* })
+                let value = Self { $($field: from.get()?),* };
+                $(
+                    let is_sound: fn(&Self, &mut $crate::store::Reader) -> bool = $is_sound;
+                    if !is_sound(&value, from) {
+                        return Err(from.damaged());
+                    }
+                )?
+                Ok(value)
             }
         }
     };
-    ($type:ty { $($field:tt),* $(,)? }) => { $crate::store::stored!(impl[] $type { $($field),* }); };
+    ($type:ty { $($field:tt),* $(,)? } $(if $is_sound:expr)?) => {
+        $crate::store::stored!(impl[] $type { $($field),* } $(if $is_sound)?);
+    };
 }
 pub(crate) use stored;
 

@@ -127,6 +127,11 @@ impl<P: FromZeros + Send + Sync + 'static> Pigeonhole<P> {
         self.tables.bytes() + self.starts.bytes() + self.rows.bytes() + self.payloads.bytes()
     }
 
+    /// The number of tables.
+    pub fn count(&self) -> usize {
+        self.tables.len()
+    }
+
     #[inline(always)]
     pub fn bins(&self, table: usize) -> usize {
         self.tables[table].bins as usize

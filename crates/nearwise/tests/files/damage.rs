@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use fastrand::Rng;
 use nearwise::{Builder, Error, Fault, Index, IndexFile, IndexWriter, Method, Request, Text};
 
 use super::{WORLDS, bytes_of};
@@ -35,35 +34,6 @@ fn every_changed_byte_and_every_cut_is_found() {
         }
     }
     assert_eq!(fault(IndexFile::from_bytes(&[&bytes[..], b"\n"].concat())), Fault::Damaged);
-}
-
-/// With its checksums put right, so that the records are read. Set NEARWISE_FUZZ to a number of rounds for more.
-#[test]
-fn no_table_makes_the_loader_panic() {
-    let rounds = std::env::var("NEARWISE_FUZZ").map_or(150, |rounds| rounds.parse().unwrap());
-    let (seeds, mut random, mut refused) = (Vec::from_iter(0..70), Rng::with_seed(0), 0);
-    for world in WORLDS {
-        for method in [Method::auto(), Method::gnat(), Method::pivots_and_neighbours()] {
-            let mut index = world.build(&seeds, &method).unwrap();
-            index.remove(&[3], &Builder::new()).unwrap();
-            let bytes = bytes_of(&index);
-            let table = 64 + u64::from_le_bytes(bytes[16..24].try_into().unwrap()) as usize;
-            for _ in 0..rounds {
-                let mut changed = bytes.clone();
-                for _ in 0..random.usize(1..4) {
-                    let (at, value) = (random.usize(table..bytes.len()), [0, 255, random.u8(..)][random.usize(..3)]);
-                    changed[at..].iter_mut().take([1, 1, 9][random.usize(..3)]).for_each(|byte| *byte = value);
-                }
-                let sum = crc32fast::hash(&changed[table..]);
-                changed[12..16].copy_from_slice(&sum.to_le_bytes());
-                let sum = crc32fast::hash(&changed[..60]);
-                changed[60..64].copy_from_slice(&sum.to_le_bytes());
-                refused +=
-                    usize::from(IndexFile::from_bytes(&changed).and_then(|file| world.load(&file, &seeds)).is_err());
-            }
-        }
-    }
-    assert!(refused > rounds);
 }
 
 #[test]

@@ -25,7 +25,10 @@ fn history(world: World, method: &Method, seed: u64, steps: usize) {
                 index.remove(&gone, &builder).unwrap();
                 gone.iter().for_each(|&at| live[at] = false);
             }
-            _ => index = world.load(&IndexFile::from_bytes(&bytes_of(&index)).unwrap(), &seeds).unwrap(),
+            _ => {
+                index = world.load(&IndexFile::from_bytes(&bytes_of(&index)).unwrap(), &seeds).unwrap();
+                assert!(index.stats().tombstones == 0 || world.metric == "function");
+            }
         }
         world.check(&index, &seeds, &live, seed as usize + step);
     }

@@ -1,6 +1,7 @@
 //! Indexes that are saved and changed, against a scan of a plain list.
 
 mod damage;
+mod forgery;
 mod frozen;
 mod histories;
 mod updates;
@@ -118,9 +119,13 @@ impl World {
     }
 
     fn load(self, file: &IndexFile, seeds: &[u64]) -> nearwise::Result<AnyIndex> {
+        self.load_with(file, seeds, &Builder::new())
+    }
+
+    fn load_with(self, file: &IndexFile, seeds: &[u64], builder: &Builder) -> nearwise::Result<AnyIndex> {
         match self.metric() {
-            Some(_) => AnyIndex::load(file, &Builder::new()),
-            None => self.function(seeds).load(file, &Builder::new()).map(AnyIndex::from),
+            Some(_) => AnyIndex::load(file, builder),
+            None => self.function(seeds).load(file, builder).map(AnyIndex::from),
         }
     }
 

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use nearwise::analysis::Study;
 use nearwise::{
-    Bits, Builder, Codes, Custom, EachItem, Error, Fragments, Index, IndexFile, IndexWriter, Invalid, Method, Peptides,
-    Request, Sequences, Text, Vectors,
+    Attachment, Bits, Blocks, Builder, Codes, Custom, EachItem, Error, Fragments, Index, IndexFile, IndexWriter,
+    Invalid, Method, Peptides, Request, Sequences, Strings, Text, Vectors,
 };
 
 fn scattered(at: u32) -> u32 {
@@ -128,4 +128,85 @@ fn a_function_must_come_back_the_same() {
     let refusal = space(1.1).load(&file, &Builder::new()).err().unwrap().to_string();
     assert!(refusal.contains("give the same function"), "{refusal}");
     assert!(Builder::new().load::<Custom<f64>>(&file).is_err() && Builder::new().load::<Text>(&file).is_err());
+}
+
+#[test]
+fn blocks_that_grow_answer_as_those_made_at_once() {
+    let (key, item) = (
+        |at: u32| (at % 11 > 0).then_some(scattered(at) % [3, 400][at as usize % 2]),
+        |at: u32| [f64::from(scattered(at) % 20)],
+    );
+    let (mut index, mut blocks) =
+        (Index::build(Vectors::euclidean(&[item(0)]).unwrap()).unwrap(), Blocks::new([key(0)]));
+    let first = (index.clone(), blocks.clone());
+    for at in 1..3000 {
+        index.add(&item(at)).unwrap();
+        blocks.extend([key(at)]);
+        if at % 331 == 0 {
+            let whole = Blocks::new((0..=at).map(key));
+            let answers = [&blocks, &whole].map(|blocks| {
+                let (queries, keys) = (Vec::from_iter((0..40).map(item)), (0..40).map(|query| key(at - query)));
+                let given = index.search(&queries, &Request::knn(7).query_blocks(blocks, keys)).unwrap();
+                assert!(
+                    (0..40)
+                        .all(|query| given.hits(query as usize).all(|hit| key(hit.position as u32) == key(at - query)))
+                );
+                let each = index.search(EachItem::ALL, &Request::knn(2).blocks(blocks)).unwrap();
+                (given.positions, each.positions, index.pairs(&Request::within(0).blocks(blocks)).unwrap())
+            });
+            assert!(answers[0] == answers[1] && !answers[0].2.is_empty(), "{at}");
+        }
+    }
+    assert!(first.0.pairs(&Request::within(0).blocks(&first.1)).unwrap().is_empty());
+}
+
+#[test]
+fn batches_of_points_see_through_masks_and_tombstones() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut points = |count| Vec::from_iter((0..count).map(|_| [(); 3].map(|()| f64::from(random.u8(..60)))));
+    let (items, queries) = (points(5000), points(100));
+    let build = |method| Builder::new().method(method).build(Vectors::euclidean(&items).unwrap()).unwrap();
+    let mut both = [Method::box_tree(), Method::scan()].map(build);
+    both.iter_mut().for_each(|index| index.remove((0..5000).step_by(5)).unwrap());
+    for share in [1, 2, 8, 100] {
+        let mask = Vec::from_iter((0..5000).map(|at| (scattered(at) >> 4).is_multiple_of(share)));
+        for request in
+            [Request::knn(1), Request::knn(5), Request::knn(14), Request::within(4), Request::within(4).limit(3)]
+        {
+            let request = if share > 1 { request.only(&mask) } else { request };
+            let [ours, right] = both.each_ref().map(|index| index.search(&queries, &request).unwrap());
+            assert_eq!((ours.offsets, ours.positions), (right.offsets, right.positions));
+            let [ours, right] = both.each_ref().map(|index| index.search(EachItem::among(0..99), &request).unwrap());
+            assert_eq!(ours.positions, right.positions);
+        }
+    }
+    let evaluations: u64 = both[0].knn(&queries, 5).unwrap().costs.iter().map(|cost| cost.evaluations).sum();
+    assert!(evaluations < 100 * 8, "{evaluations}");
+}
+
+#[test]
+fn a_file_keeps_its_attachments_and_nothing_of_removed_items() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, labels) =
+        (folder.path().join("words.nwi"), |all: [&str; 9]| Attachment::Labels(Strings::from(all).into()));
+    let words = ["a", "secret", "c", "d", "e", "f", "g", "h", "i"];
+    let mut file = IndexWriter::create(&path).unwrap();
+    for name in ["items", "ids", "column:note"] {
+        file.attach(name, &labels(words)).unwrap();
+    }
+    file.attach("own", &Attachment::Bytes(vec![7].into())).unwrap();
+    file.finish(&Index::build(Text::levenshtein(words).unwrap()).unwrap(), None).unwrap();
+    let mut index = Index::<Text>::load(&path).unwrap();
+    index.add("new").unwrap();
+    index.remove([1]).unwrap();
+    index.save(&path).unwrap();
+    assert!(!std::fs::read(&path).unwrap().windows(6).any(|bytes| bytes == b"secret"));
+    let file = IndexFile::open(&path).unwrap();
+    for (name, last) in [("items", "new"), ("ids", "9"), ("column:note", "")] {
+        let [Attachment::Labels(old), Attachment::Labels(new)] = &file.attached(name).unwrap()[..] else {
+            panic!("{name}")
+        };
+        assert_eq!((old.get(1), old.get(2), new.get(0)), (Some(""), Some("c"), Some(last)));
+    }
+    assert_eq!((file.attached("own").unwrap().len(), index.stats().tombstones), (1, 1));
 }

@@ -14,7 +14,7 @@ use crate::terminal::{counted, note, quoted};
 
 /// Remove items from an index file
 ///
-/// Their positions are never used again. The file is replaced whole or not at all.
+/// Nothing of them stays in the file, and their positions are never used again. The file is replaced whole or not at all.
 #[derive(clap::Args)]
 #[command(override_usage = "nearwise remove [OPTIONS] <INDEX> [POSITION]...")]
 #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
@@ -30,7 +30,7 @@ pub struct Remove {
     /// Remove all that search prints as this item or id; give it as often as needed
     #[arg(long, visible_alias = "id", value_name = "ITEM", group = "what", allow_hyphen_values = true, value_parser = unshield)]
     item: Vec<String>,
-    /// Rebuild now, so that no removed item stays in the file [default: once a quarter of a segment is removed]
+    /// Also merge the segments that add has left
     #[arg(long, group = "what")]
     compact: bool,
     /// [default: one for each core]

@@ -26,6 +26,7 @@ const SEQUENCE_IDS: &str = "sequence_ids";
 const WINDOWS: &str = "windows";
 const COLUMNS: &str = "columns";
 const OPTIONS: &str = "options";
+const BLOCKS: &str = "blocks";
 const COLUMN: &str = "column:";
 
 /// By its first bytes, or else by its name, so that a damaged one is called that.
@@ -48,6 +49,11 @@ impl Stored {
         let (file, name) = (IndexFile::open(path)?, path.display().to_string());
         if file.info().space == "function" {
             bail!("{name} is an index of a function, which only a program that has the function can load");
+        }
+        if file.attachment_names().any(|known| known == BLOCKS) {
+            crate::terminal::note(format!(
+                "{name} has blocks from Python, which the command neither applies nor gives to new items"
+            ));
         }
         let index = AnyIndex::load(&file, builder)?;
         Ok(Self { metric: index.metric().expect("it is of no function"), file, index, name })

@@ -7,9 +7,13 @@ use super::neighbours::Neighbours;
 use super::table::{Laesa, Table};
 use crate::store::stored;
 
-stored!(Table { rows, pivots, pairs });
+stored!(Table { rows, pivots, pairs } if |it, from| {
+    it.rows == from.rows && it.rows.checked_mul(it.pivots.len()) == Some(it.pairs.to.len())
+});
 stored!(Laesa { 0 });
-stored!(Aesa { rows, pairs });
+stored!(Aesa { rows, pairs } if |it, from| it.rows == from.rows);
 stored!(Neighbours { table, codes, graph });
-stored!(Codes { rows, scale, codes });
-stored!(Graph { starts, rows, distances });
+stored!(Codes { rows, scale, codes } if |it, from| it.rows == from.rows);
+stored!(Graph { starts, rows, distances } if |it, from| {
+    u32::try_from(it.rows.len()).is_ok_and(|edges| from.ascending(&it.starts, edges))
+});

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::gathering::Gathering;
-use super::{Asked, Found, Partition, Request, Segment, State, Threshold};
+use super::{Asked, Found, Request, Segment, State, Threshold};
 use crate::error::{Error, Flaw, Result, require, sound_rows};
-use crate::search::{Allowance, Approximation, Batch, Context, Goal, Space};
+use crate::search::{Allowance, Approximation, Batch, Block, Context, Goal, Space};
 use crate::store::Row;
 
 /// The queries that run ahead of a large batch, to show what is worth building for the rest.
@@ -184,16 +184,15 @@ impl<S: Space> Job<'_, S> {
         self.items.get(query as usize).map(|item| State::home(self.segments, item.0 as usize))
     }
 
-    fn block(&self, query: u32) -> Option<(&Partition, u32)> {
+    fn block(&self, query: u32) -> Option<Block<'_>> {
         let (partition, keys) = (self.request.blocks.as_deref()?, self.request.query_blocks.as_ref());
-        let own = || partition.blocks[self.items[query as usize].0 as usize];
-        Some((partition, keys.map_or_else(own, |keys| keys[query as usize])))
+        let own = || partition.number_of(self.items[query as usize].0);
+        Some(partition.block(keys.map_or_else(own, |keys| keys[query as usize])))
     }
 
-    /// The members of the query's block, if they are few.
-    fn small_block(&self, query: u32) -> Option<&[u32]> {
-        let members = self.block(query).map(|(partition, block)| partition.members(block))?;
-        (members.len() * SPARSE <= self.state.issued && self.goal.limit != Some(0)).then_some(members)
+    /// The query's block, if it has few members.
+    fn small_block(&self, query: u32) -> Option<Block<'_>> {
+        self.block(query).filter(|block| block.size() * SPARSE <= self.state.issued && self.goal.limit != Some(0))
     }
 
     /// Identical items have the same count, so one of them asks. Gives each of the others, with that one.
@@ -209,7 +208,7 @@ impl<S: Space> Job<'_, S> {
                 (
                     self.home(query),
                     row,
-                    self.block(query).map(|block| block.1),
+                    self.block(query).map(Block::number),
                     self.goal.mask.map(|mask| mask[position as usize]),
                 )
             };
@@ -230,7 +229,7 @@ impl<S: Space> Job<'_, S> {
             return Ok(());
         }
         let mut queries = Vec::from_iter(order.extract_if(.., |query| self.small_block(*query).is_some()));
-        let block = |&query: &u32| self.block(query).map(|block| block.1);
+        let block = |&query: &u32| self.block(query).map(Block::number);
         queries.sort_unstable_by_key(block);
         let tiles = queries.chunk_by(|a, b| block(a) == block(b)).flat_map(|alike| alike.chunks(64)).collect();
         self.cx.for_each_with(tiles, Vec::new, |collectors, tile| self.search_tile(tile, collectors, answer))

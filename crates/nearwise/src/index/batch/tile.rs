@@ -3,7 +3,7 @@
 use super::{Gathering, Job};
 use crate::classic::scan_rows;
 use crate::error::Result;
-use crate::search::{Collector, Floor, Space};
+use crate::search::{Block, Collector, Floor, Space};
 use crate::store::Row;
 
 impl<S: Space> Job<'_, S> {
@@ -17,8 +17,8 @@ impl<S: Space> Job<'_, S> {
         for (collector, &query) in out.iter_mut().zip(tile) {
             collector.start(self.radii.of(query as usize), self.itself(query, 0));
             collector.hide(&self.segments[0].removed);
-            if let Some((partition, block)) = self.block(query) {
-                collector.set_block(&partition.blocks, block, partition.members(block));
+            if let Some(block) = self.block(query) {
+                collector.set_block(block);
             }
             if let Some((position, _)) = self.items.get(query as usize).filter(|_| self.request.pairs_only) {
                 collector.set_floor(Floor { position: position + 1, ..Floor::default() });
@@ -61,12 +61,13 @@ impl<S: Space> Job<'_, S> {
         out: &mut [Collector<'s>],
     ) -> Result<()> {
         // The queries of a small block have a tile to themselves.
-        let members = self.small_block(tile[0]);
+        let members = self.small_block(tile[0]).map(Block::members);
         let search = |at: usize, out: &mut [Collector]| {
             let segment = &self.segments[at];
             let own = self.given.map_or_else(|| segment.space.translated(queries), |_| None);
             let given = at.checked_sub(1).and_then(|later| self.translated[later].as_ref());
-            let (queries, block) = (own.as_ref().or(given).unwrap_or(queries), members.map(|all| segment.rows_of(all)));
+            let queries = own.as_ref().or(given).unwrap_or(queries);
+            let block = members.as_ref().map(|all| segment.rows_of(all));
             match block.as_ref().or_else(|| self.eligible.get(at)?.as_ref()) {
                 Some(open) => scan_rows(&segment.space, open.iter().copied(), queries, rows, out, &self.cx),
                 None => segment.searcher.search(&segment.space, queries, rows, out, &self.cx),

@@ -12,7 +12,7 @@ use crate::index::state::{Settings, State};
 use crate::index::{Builder, Index};
 use crate::search::{Context, Keeper, Positions, Space, Storable};
 use crate::spaces::custom::Custom;
-use crate::store::{Array, Reader};
+use crate::store::{Array, Guard, Reader, Unchecked};
 
 impl<S: Storable> Index<S> {
     /// Opens a saved index. Its arrays are mapped, and checked by the first call that reads them.
@@ -67,43 +67,37 @@ impl Builder<'_> {
             let (name, held) = (file.container.name(), info.space.escape_debug());
             return Err(Error::Input(format!("{name} is an index of {held}, not of {}", S::NAME)));
         }
-        let settings = Settings { wish: contents.wish.clone(), largest: contents.largest, ..self.settings()? };
+        let (guard, source) = (Guard::of(file.container.name()), file.attachment_names().next().map(|_| file.clone()));
+        let settings =
+            Settings { wish: contents.wish.clone(), largest: contents.largest, guard, source, ..self.settings()? };
         let cx = Context::new(settings.level, settings.threads, self.watcher, info.items);
-        let (mut segments, mut unchecked) = (Vec::new(), Vec::new());
-        for saved in &contents.segments {
-            let (mut segment, spans, is_whole) = file.segment(saved, given)?;
-            if is_whole {
-                unchecked.extend(spans);
-            } else {
-                file.unchecked(spans).check(&cx)?;
-                Reader::new(&[], &file.container).ensure(fits(&segment) && settings.wish.method.check().is_ok())?;
-                segment = Segment::merge(&[segment], Some(&settings.wish), &cx)?;
-            }
-            segments.push(segment);
-        }
-        Reader::new(&[], &file.container).ensure(!segments.is_empty())?;
+        let (segments, unchecked) = settings.guard.run(|| file.read_segments(given, &cx))?;
         let mut state = State::new(segments, info.issued, info.skipped.clone().into(), settings.into());
-        state.unchecked = Some(file.unchecked(unchecked));
+        file.ensure(state.len == info.items)?;
+        state.first_use = Some(file.first_use(unchecked));
         Ok(Index(state.into()))
     }
 }
 
-/// Whether its positions suit its rows and its span, as building it again needs.
-fn fits<S: Space>(segment: &Segment<S>) -> bool {
-    let Positions { starts, positions } = &segment.positions;
-    segment.positions.rows() == segment.space.rows()
-        && starts.is_sorted()
-        && starts.last().is_none_or(|&end| end as usize == positions.len())
-        && positions.iter().all(|position| segment.span.contains(position))
-}
-
 impl IndexFile {
-    /// With where its arrays lie, and whether it has its structure.
-    fn segment<S: Storable>(
-        &self,
-        saved: &SavedSegment,
-        given: Option<&S>,
-    ) -> Result<(Segment<S>, Vec<Range<usize>>, bool)> {
+    fn read_segments<S: Storable>(&self, given: Option<&S>, cx: &Context) -> Result<(Vec<Segment<S>>, Unchecked)> {
+        let (mut segments, mut unchecked) = (Vec::new(), Unchecked::default());
+        for saved in &self.contents.segments {
+            let (mut segment, arrays, is_whole) = self.segment(saved, given)?;
+            if is_whole {
+                unchecked.append(arrays);
+            } else {
+                self.first_use(arrays).check(cx)?;
+                segment = Segment::merge(&[segment], Some(&self.contents.wish), cx)?;
+            }
+            segments.push(segment);
+        }
+        self.ensure(!segments.is_empty() && segments.is_sorted_by(|a, b| a.span.end <= b.span.start))?;
+        Ok((segments, unchecked))
+    }
+
+    /// With what is left to check, and whether it has its structure.
+    fn segment<S: Storable>(&self, saved: &SavedSegment, given: Option<&S>) -> Result<(Segment<S>, Unchecked, bool)> {
         if saved.layout > LAYOUT {
             let name = self.container.name();
             return Err(Error::Input(format!("{name} holds structures that need a newer release of nearwise")));
@@ -114,17 +108,25 @@ impl IndexFile {
         let (positions, span): (Positions, Range<u32>) = from.get()?;
         let removed: Array<u32> = from.checked()?;
         let (plan, build_seconds) = from.get()?;
-        from.ensure(span.end as usize <= self.info().issued && removed.len() <= positions.items())?;
+        let (first, size) = (span.start, span.len() as u32);
+        let lie_within = from.later(&positions.positions, move |part| {
+            part.iter().fold(true, |all, position| all & (position.wrapping_sub(first) < size))
+        });
+        from.ensure(lie_within && span.start <= span.end && span.end as usize <= self.info().issued)?;
+        from.ensure(removed.len() <= positions.items() && positions.items() <= span.len())?;
+        from.ensure(space.rows() == positions.rows() && space.flaws().is_empty())?;
         from.ensure(removed.iter().all(|position| span.contains(position)))?;
 
         let mut structure = Reader::new(&saved.structure, &self.container);
+        structure.rows = space.rows();
         let searcher = read_searcher(if saved.layout == LAYOUT { saved.keeper } else { Keeper::None }, &mut structure)?;
         let (is_whole, searcher) = (searcher.is_some(), searcher.unwrap_or_else(|| Box::new(Scan)));
         let inverse = Default::default();
         let mut segment = Segment::from(Built { space, searcher, positions, span, plan, build_seconds, inverse });
         let tombstones = Arc::make_mut(&mut segment.removed);
-        removed.iter().for_each(|&position| tombstones.insert(position));
-        Ok((segment, [from.unchecked, structure.unchecked].concat(), is_whole))
+        removed.iter().for_each(|&position| tombstones.insert(position, None));
+        from.unchecked.append(structure.unchecked);
+        Ok((segment, from.unchecked, is_whole))
     }
 }
 

@@ -1,21 +1,21 @@
 //! Index files: what they record, opening them, and checking their arrays when those are first used.
 
+mod attachments;
 mod loading;
 mod writer;
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub use attachments::Attachment;
 use fearless_simd::Level;
 pub use writer::IndexWriter;
 
 use crate::error::{Flaw, Result};
 use crate::search::{Context, Keeper, Plan, Structure, Watcher, Wish, all_cores};
-use crate::spaces::fragments::Peptides;
-use crate::spaces::text::Labels;
-use crate::store::{Array, Container, FORMAT, MAGIC, Reader, Stored, Writer, decode, stored};
+use crate::spaces::MAX_ROWS;
+use crate::store::{Container, FORMAT, MAGIC, Unchecked, decode, stored};
 
 /// The layout of the structures that this release writes. Those of an older one are built again from the items, so raise
 /// it with any change to what a structure stores, or to what that means. Unit tests need an older one.
@@ -52,17 +52,6 @@ pub struct Info {
     pub structures: Vec<Structure>,
 }
 
-/// Something of the user's that is saved beside an index.
-#[derive(Clone)]
-pub enum Attachment {
-    /// Anything.
-    Bytes(Array<u8>),
-    /// Strings, such as one for each position.
-    Labels(Labels),
-    /// Windows on sequences, which locate the positions of an index of them.
-    Windows(Peptides),
-}
-
 /// The record in a file's table. Those of segments and attachments are read only when they are needed.
 struct Contents {
     info: Info,
@@ -81,27 +70,11 @@ struct SavedSegment {
 }
 
 stored!(Contents { info, wish, largest, segments, attachments });
-stored!(Info { release, space, metric, plan, items, issued, skipped, tombstones, structures });
+stored!(Info { release, space, metric, plan, items, issued, skipped, tombstones, structures } if |it, _| {
+    let skips_fit = it.skipped.is_sorted_by(|a, b| a.row < b.row) && it.skipped.iter().all(|flaw| flaw.row < it.issued);
+    it.issued <= MAX_ROWS && skips_fit && it.items <= it.issued - it.skipped.len()
+});
 stored!(SavedSegment { items, layout, keeper, structure });
-
-impl Stored for Attachment {
-    fn write(&self, out: &mut Writer) {
-        match self {
-            Self::Bytes(bytes) => out.put(&(0u8, bytes.clone())),
-            Self::Labels(labels) => out.put(&(1u8, labels.clone())),
-            Self::Windows(windows) => out.put(&(2u8, windows.clone())),
-        }
-    }
-
-    fn read(from: &mut Reader) -> Result<Self> {
-        match from.get::<u8>()? {
-            0 => from.get().map(Self::Bytes),
-            1 => from.get().map(Self::Labels),
-            2 => from.get().map(Self::Windows),
-            _ => Err(from.damaged()),
-        }
-    }
-}
 
 impl IndexFile {
     /// The format that this release writes. It reads all earlier ones.
@@ -120,7 +93,7 @@ impl IndexFile {
     }
 
     fn new(container: Container) -> Result<Self> {
-        let contents = decode(container.record()).map_err(|_| Reader::new(&[], &container).damaged())?;
+        let contents = decode(container.record()).map_err(|_| container.damaged())?;
         Ok(Self { container: container.into(), contents })
     }
 
@@ -146,43 +119,31 @@ impl IndexFile {
 
     /// Reads all of it, and fails if a byte has changed.
     pub fn verify(&self, watcher: Option<Watcher>) -> Result<()> {
-        let all = 0..self.container.body().len();
-        self.check_now(vec![all], watcher)
+        self.check_now(Unchecked::all_of(&self.container), watcher)
     }
 
-    /// The name of each attachment, in the order in which they were attached. A name may come several times.
-    pub fn attachment_names(&self) -> impl Iterator<Item = &str> {
-        self.contents.attachments.iter().map(|attachment| &*attachment.0)
+    fn check_now(&self, arrays: Unchecked, watcher: Option<Watcher>) -> Result<()> {
+        let steps = arrays.steps(&self.container).len();
+        self.first_use(arrays).check(&Context::new(Level::baseline(), all_cores(), watcher, steps))
     }
 
-    /// All that was attached under a name, in order and checked.
-    pub fn attached(&self, name: &str) -> Result<Vec<Attachment>> {
-        let read = |(_, record): &(String, Vec<u8>)| {
-            let mut from = Reader::new(record, &self.container);
-            let attachment = from.get()?;
-            self.check_now(from.unchecked, None).map(|()| attachment)
-        };
-        self.contents.attachments.iter().filter(|attachment| attachment.0 == name).map(read).collect()
+    fn first_use(&self, arrays: Unchecked) -> FirstUse {
+        FirstUse { container: self.container.clone(), arrays, is_done: false.into() }
     }
 
-    fn check_now(&self, spans: Vec<Range<usize>>, watcher: Option<Watcher>) -> Result<()> {
-        let blocks = self.container.unchecked_blocks(&spans).len();
-        self.unchecked(spans).check(&Context::new(Level::baseline(), all_cores(), watcher, blocks))
-    }
-
-    fn unchecked(&self, spans: Vec<Range<usize>>) -> Unchecked {
-        Unchecked { container: self.container.clone(), spans, is_done: false.into() }
+    fn ensure(&self, holds: bool) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.container.damaged()) }
     }
 }
 
-/// Arrays in a file, whose checksums are tested once.
-pub struct Unchecked {
+/// Arrays in a file, which are checked once.
+pub struct FirstUse {
     container: Arc<Container>,
-    spans: Vec<Range<usize>>,
+    arrays: Unchecked,
     is_done: AtomicBool,
 }
 
-impl Unchecked {
+impl FirstUse {
     #[inline]
     pub fn is_done(&self) -> bool {
         self.is_done.load(Relaxed)
@@ -191,9 +152,9 @@ impl Unchecked {
     #[cold]
     pub fn check(&self, cx: &Context) -> Result<()> {
         // Threads that fault on neighbouring pages would wait for each other.
-        cx.for_each(self.container.unchecked_blocks(&self.spans).chunks(8).collect(), |blocks| {
-            cx.advance(blocks.len());
-            blocks.iter().try_for_each(|&block| self.container.check(block))
+        cx.for_each(self.arrays.steps(&self.container).chunk_by(|a, b| a.0 / 8 == b.0 / 8).collect(), |steps| {
+            cx.advance(steps.len());
+            steps.iter().try_for_each(|&step| self.arrays.take(step, &self.container))
         })?;
         self.is_done.store(true, Relaxed);
         Ok(())

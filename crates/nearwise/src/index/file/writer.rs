@@ -3,12 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::attachments::{Named, forget, inherited};
 use super::{Attachment, Contents, Info, LAYOUT, SavedSegment};
 use crate::error::{Result, require};
 use crate::index::segment::Segment;
 use crate::index::state::State;
 use crate::index::{Index, Request, add_structures};
 use crate::search::{Context, Keeper, Storable, Watcher};
+use crate::spaces::custom::Custom;
 use crate::store::{Array, Body, Draft, encode};
 
 /// A file that is being written. It takes its name when it is finished, so until then an older one stays whole.
@@ -33,16 +35,24 @@ pub struct IndexWriter {
     draft: Draft,
     /// Once a segment is written.
     contents: Option<Contents>,
+    /// Those that are written, and those that are not yet.
     attachments: Vec<(String, Vec<u8>)>,
+    waiting: Vec<Named>,
+    /// If the attachments of the index's own file are kept, the names that are not.
+    inheriting: Option<Vec<String>>,
     /// One more than the last position written.
     end: usize,
 }
 
 impl<S: Storable> Index<S> {
     /// Saves the items and all that is built so far. The file appears whole or not at all, and may be the one that the
-    /// index was loaded from. Of a [`Custom`](crate::Custom) space it holds neither the items nor the function.
+    /// index was loaded from, whose attachments are kept. Removed items are not, so their segments are built again.
+    ///
+    /// Of a [`Custom`](crate::Custom) space it holds neither the items nor the function.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        IndexWriter::create(path)?.finish(self, None).map(drop)
+        let mut file = IndexWriter::create(path)?;
+        file.inherit(&[]);
+        file.finish(self, None).map(drop)
     }
 }
 
@@ -54,17 +64,26 @@ impl IndexWriter {
 
     /// Begins the bytes of one, which [`Self::finish`] gives.
     pub fn in_memory() -> Self {
-        Self { draft: Draft::in_memory(), contents: None, attachments: Vec::new(), end: 0 }
+        Self {
+            draft: Draft::in_memory(),
+            contents: None,
+            attachments: Vec::new(),
+            waiting: Vec::new(),
+            inheriting: None,
+            end: 0,
+        }
     }
 
     /// Saves something beside the index, after whatever has this name already.
     pub fn attach(&mut self, name: &str, attachment: &Attachment) -> Result<()> {
-        let record = self.draft.body.record(|out| {
-            out.put(attachment);
-            Ok(())
-        })?;
-        self.attachments.push((name.into(), record));
+        self.waiting.push((name.into(), attachment.clone()));
         Ok(())
+    }
+
+    /// Keeps the attachments of the file that the index was loaded from, but for these names. Items that were added
+    /// since get their positions as ids, and blank cells.
+    pub fn inherit(&mut self, except: &[&str]) {
+        self.inheriting = Some(except.iter().map(|&name| name.into()).collect());
     }
 
     /// If the index takes `least_bytes` or more, moves its items to the file. It is left without any, and goes on
@@ -78,6 +97,10 @@ impl IndexWriter {
         if index.is_empty() || index.stats().bytes < least_bytes {
             return Ok(());
         }
+        index.guard().clone().run(|| self.spill_all(index, watcher))
+    }
+
+    fn spill_all<S: Storable>(&mut self, index: &mut Index<S>, watcher: Option<Watcher>) -> Result<()> {
         let whole = index.in_one_piece(None, watcher)?;
         whole.prepare(&watcher.into_iter().fold(Request::default(), Request::watch))?;
         let (state, cx) = (&*whole.0, whole.0.context(watcher, 1));
@@ -87,7 +110,7 @@ impl IndexWriter {
         // One removed item stays, so that later ones must have its form.
         let last = [state.first().span.end - 1];
         let mut stub = Segment::build(S::merged(&[(&state.first().space, &[0])], &cx)?, Some(&last), None, &cx)?;
-        Arc::make_mut(&mut stub.removed).insert(last[0]);
+        Arc::make_mut(&mut stub.removed).insert(last[0], None);
         index.0 = state.with(vec![stub]).into();
         Ok(())
     }
@@ -97,14 +120,31 @@ impl IndexWriter {
         if self.contents.as_ref().is_some_and(|contents| contents.largest.is_some()) && !index.is_empty() {
             index.prepare(&watcher.into_iter().fold(Request::default(), Request::watch))?;
         }
-        let (state, attachments) = (index.0.checked(watcher)?, std::mem::take(&mut self.attachments));
-        let contents = self.write(state, &state.context(watcher, 1))?;
-        (contents.info.skipped, contents.attachments) = (state.skipped.all().to_vec(), attachments);
-        let record = encode(contents);
-        self.draft.finish(&record)
+        let state = index.0.checked(watcher)?;
+        let mut contents = index.guard().run(|| {
+            if let Some(except) = &self.inheriting {
+                self.waiting.splice(..0, inherited(state, except)?);
+            }
+            if self.contents.is_none() && !self.waiting.is_empty() && state.len + index.skipped().len() < state.issued {
+                let mut is_removed = Vec::from_iter(index.live()?.into_iter().map(|is_live| !is_live));
+                index.skipped().iter().for_each(|flaw| is_removed[flaw.row] = false);
+                forget(&mut self.waiting, &is_removed);
+            }
+            self.write(state, &state.context(watcher, state.len))?;
+            Ok(self.contents.take().expect("a segment was written"))
+        })?;
+        (contents.info.skipped, contents.attachments) = (index.skipped().to_vec(), self.attachments);
+        self.draft.finish(&encode(&contents))
     }
 
     fn write<S: Storable>(&mut self, state: &State<S>, cx: &Context) -> Result<&mut Contents> {
+        for (name, attachment) in std::mem::take(&mut self.waiting) {
+            let record = self.draft.body.record(|out| {
+                out.put(&attachment);
+                Ok(())
+            })?;
+            self.attachments.push((name, record));
+        }
         let (first, metric) = (state.first(), state.first().space.geometry().metric);
         let contents = self.contents.get_or_insert_with(|| Contents {
             info: Info {
@@ -129,7 +169,12 @@ impl IndexWriter {
         (info.issued, self.end) = (state.issued, state.issued);
         for segment in state.segments() {
             if segment.len() > 0 || contents.segments.is_empty() {
+                let segment = &purged(segment, state, cx)?;
+                if contents.segments.is_empty() {
+                    info.plan = segment.plan.clone();
+                }
                 contents.segments.push(saved(segment, &mut self.draft.body, cx)?);
+                self.draft.flush(&|| cx.poll())?;
                 info.items += segment.len();
                 info.tombstones += segment.removed.len();
                 add_structures(&mut info.structures, segment.searcher.structures());
@@ -138,6 +183,18 @@ impl IndexWriter {
         self.draft.flush(&|| cx.poll())?;
         Ok(contents)
     }
+}
+
+/// Without its removed items. Those of a function stay, as a build could call that for hours.
+fn purged<S: Storable>(segment: &Segment<S>, state: &State<S>, cx: &Context) -> Result<Segment<S>> {
+    if segment.removed.len() == 0 || S::NAME == Custom::<()>::NAME {
+        return Ok(segment.clone());
+    }
+    let purged = Segment::merge(std::slice::from_ref(segment), Some(&state.settings.wish), cx)?;
+    if purged.searcher.structures().len() < segment.searcher.structures().len() {
+        purged.searcher.prepare(&purged.space, None, cx)?;
+    }
+    Ok(purged)
 }
 
 fn saved<S: Storable>(segment: &Segment<S>, body: &mut Body, cx: &Context) -> Result<SavedSegment> {

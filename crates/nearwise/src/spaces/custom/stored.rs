@@ -3,15 +3,27 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Custom, Objects};
+use super::{Custom, Decision, Objects, Split};
 use crate::error::{Error, Result};
 use crate::search::{Context, Space, Storable};
-use crate::store::{Array, Reader, Row, Writer};
+use crate::store::{Array, Guard, Reader, Row, Writer};
 
 /// The distances that are kept of a segment.
 const SPOT_CHECKS: usize = 32;
 
 impl<T: Send + Sync + 'static> Custom<T> {
+    /// A panic of the user's functions is not to be blamed on the file.
+    fn unguarded(self) -> Self {
+        let lifted = |split: Split<T>| -> Split<T> {
+            Arc::new(move |items| {
+                let decide = Guard::lifted(|| split(items))?;
+                Ok(Arc::new(move |item: &T| Guard::lifted(|| decide(item))) as Decision<T>)
+            })
+        };
+        let (distance, split) = (self.distance, self.split.map(lifted));
+        Self { distance: Arc::new(move |query, item| Guard::lifted(|| distance(query, item))), split, ..self }
+    }
+
     fn between(&self, (from, to): (Row, Row), cx: &Context) -> Result<f64> {
         Ok(self.probe(&self.as_queries(&[from]), 0, cx).evaluate(to)?.reported)
     }
@@ -41,7 +53,7 @@ impl<T: Send + Sync + 'static> Storable for Custom<T> {
         let items = positions.iter().map(|&position| given.items.all.get(position as usize).cloned());
         let items = Objects::numbered(items.collect::<Option<_>>().ok_or_else(|| from.damaged())?);
         let (axioms, (tolerance, integers)) = from.get::<(_, (f64, bool))>()?;
-        let space = Self { axioms, tolerance, integers: Arc::new(integers.into()), ..given.with(items) };
+        let space = Self { axioms, tolerance, integers: Arc::new(integers.into()), ..given.with(items).unguarded() };
         for ((a, b), saved) in from.get::<Vec<((Row, Row), f64)>>()? {
             from.ensure((a.max(b) as usize) < space.rows())?;
             let now = space.between((a, b), &Context::alone())?;

@@ -131,7 +131,53 @@ impl Peptides {
 
     /// The peptide at a position, in upper case. Panics if there is no such position.
     pub fn string(&self, position: usize) -> String {
-        self.get(position as Row).iter().map(|&code| char::from(LETTERS[usize::from(code)])).collect()
+        self.get(position as Row)
+            .iter()
+            .map(|&code| LETTERS.get(usize::from(code)).map_or('X', |&letter| letter.into()))
+            .collect()
+    }
+
+    /// Of windows from a file, whether each lies within one sequence.
+    pub(crate) fn are_sound_windows(&self) -> bool {
+        let Some(Windows { starts: firsts, ids, .. }) = self.windows.as_deref() else { return false };
+        let mut row = 0;
+        let holds_its_windows = |sequence: &[usize]| {
+            let own = row..row + self.starts[row..].partition_point(|&start| (start as usize) < sequence[1]);
+            row = own.end;
+            let fits = |(&start, &length): (&u32, &u8)| {
+                (sequence[0] <= start as usize) & (start as usize + usize::from(length) < sequence[1])
+            };
+            sequence[0] < sequence[1]
+                && self.starts[own.clone()].iter().zip(&self.lengths[own]).fold(true, |all, window| all & fits(window))
+        };
+        firsts.len() == ids.len() + 1
+            && (firsts[0], firsts[ids.len()]) == (0, self.text.len() - PADDING)
+            && firsts.windows(2).all(holds_its_windows)
+            && row == self.len()
+    }
+
+    /// Without the residues that only removed windows cover. Also says of each sequence whether it has lost all its
+    /// windows, and so its id.
+    pub(crate) fn without(&self, is_removed: &[bool]) -> (Self, Vec<bool>) {
+        let Some(windows) = self.windows.as_ref().filter(|_| is_removed.len() == self.len()) else {
+            return (self.clone(), Vec::new());
+        };
+        let (mut text, mut is_gone) = (self.text.to_vec(), vec![false; windows.ids.len()]);
+        for removing in [true, false] {
+            for position in (0..self.len()).filter(|&position| is_removed[position] == removing) {
+                let (own, start) = (self.get(position as Row), self.starts[position] as usize);
+                let place = &mut text[start..][..own.len()];
+                if removing {
+                    place.fill(OTHER)
+                } else {
+                    place.copy_from_slice(own)
+                }
+                is_gone[self.locate(position).sequence] = removing;
+            }
+        }
+        let ids = is_gone.iter().enumerate().map(|(row, &gone)| if gone { "" } else { windows.ids.get(row) }).into();
+        let windows = Windows { starts: windows.starts.clone(), ids, lengths: windows.lengths.clone(), ..**windows };
+        (Self { text: text.into(), windows: Some(windows.into()), ..self.clone() }, is_gone)
     }
 
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {

@@ -1,27 +1,41 @@
 //! Saving strings and their structures.
 
 use super::features::Features;
-use super::lengths::Lengths;
+use super::lengths::{Bucket, Lengths};
 use super::pieces::{Cutting, Pieces};
 use super::searcher::TextSearcher;
 use super::{Fold, Strings, Symbols, Text, TextMetric};
 use crate::error::Result;
+use crate::kernel::edits::PADDING;
 use crate::spaces::storable;
 use crate::store::{Array, Reader, Stored, Writer, stored};
 
 storable!(Text, "text", TextSearcher);
 
 stored!(Text { symbols, metric, fold, flaws });
-stored!(Symbols { starts, low, high });
+stored!(Symbols { starts, low, high } if |it, from| {
+    let fits = |pair: &[u64]| pair[1].wrapping_sub(pair[0]) <= Text::MAX_LENGTH as u64;
+    it.low.len().checked_sub(PADDING).is_some_and(|end| {
+        !it.starts.is_empty() && from.ascending(&it.starts, end as u64) && from.later(&it.starts, move |part| part.windows(2).all(fits))
+    })
+});
 stored!(Fold { 0 });
 stored! { enum TextMetric { Levenshtein, Indel, Damerau, Osa, Mismatches, NormalizedLevenshtein, NormalizedIndel } }
-stored!(Labels { text, starts });
+stored!(Labels { text, starts } if |it, from| from.ascending(&it.starts, it.text.len() as u64));
 
-stored!(TextSearcher { kind, lengths, features, tables });
-stored!(Lengths { 0 });
+stored!(TextSearcher { kind, lengths, features, tables } if |it, _| {
+    (2..).zip(&it.tables).all(|(pieces, tables)| tables.get().is_none_or(|tables| tables.cutting.pieces == pieces))
+});
+stored!(Lengths { 0 } if |it, from| {
+    let rows = from.rows;
+    from.later(&it.0, move |buckets| {
+        let fits = |bucket: &Bucket| !bucket.rows().is_empty() && bucket.rows().end as usize <= rows && bucket.length() <= Text::MAX_LENGTH;
+        buckets.iter().all(fits) && buckets.is_sorted_by(|a, b| a.rows().end == b.rows().start && a.length() < b.length())
+    })
+});
 stored!(Features { columns, slices });
 stored!(Pieces { cutting, tables });
-stored!(Cutting { pieces, gap });
+stored!(Cutting { pieces, gap } if |it, _| it.gap <= 1);
 
 /// Strings that are attached to an index file, and read where they lie.
 #[derive(Clone)]

@@ -10,13 +10,21 @@ use crate::store::{Reader, Stored, Writer, stored};
 
 storable!(Vectors, "vectors", VectorSearcher);
 
-stored!(Vectors { items, formula, name, longest });
+stored!(Vectors { items, formula, name, longest } if |it, _| it.formula.width == it.width().max(1));
 stored!(Rows { matrix, factors });
-stored!(Matrix { values, width, rows, flaws });
-stored!(Formula { metric, width, period });
+stored!(Matrix { values, width, rows, flaws } if |it, _| {
+    let values = match &it.values {
+        Values::Single(values) => values.len(),
+        Values::Double(values) => values.len(),
+    };
+    it.check_size().is_ok() && values == it.rows * it.width && it.rows <= values
+});
+stored!(Formula { metric, width, period } if |it, _| (1..=Matrix::MAX_WIDTH).contains(&it.width));
 
-stored!(VectorSearcher { embedding, strays, structure });
-stored!(Embedding { formula, norm, width, centre, scale, stretch, fuzz, error, longest });
+stored!(VectorSearcher { embedding, strays, structure } if |it, from| it.strays.len() <= from.rows);
+stored!(Embedding { formula, norm, width, centre, scale, stretch, fuzz, error, longest } if |it, _| {
+    it.width == Embedding::width_of(&it.formula) && it.width <= it.centre.len()
+});
 
 impl Stored for Values {
     fn write(&self, out: &mut Writer) {

@@ -35,7 +35,7 @@ impl BoxTree {
     pub fn search(&self, judge: &dyn Judge, out: &mut [Collector], cx: &Context) -> Result<()> {
         let (mut list, first) = (LIST.take(), &out[0]);
         let k = first.rows_wanted();
-        let in_waves = self.shape.width <= WAVE_WIDTH && k <= Some(15) && !first.is_masked() && !first.is_counting();
+        let in_waves = self.shape.width <= WAVE_WIDTH && k <= Some(15) && !first.is_counting();
         if out.len() >= 8 && (in_waves || k.is_some_and(|k| k < SHORT)) {
             self.search_together(judge, k, in_waves, out, &mut list, cx)?;
         } else {
@@ -82,7 +82,7 @@ impl BoxTree {
             } else {
                 wave.firsts.iter_mut().zip(&*out).for_each(|(first, out)| *first = out.first_row());
                 let points = &judge.points().values[first * width..][..out.len() * width];
-                specialised!(cx.level, self.shape, |simd, shape| self.list_wave(simd, shape, points, k, wave));
+                specialised!(cx.level, self.shape, |simd, shape| self.list_wave(simd, shape, points, k, out, wave));
             }
             judge.offer_lists(first, &wave.rows, &wave.ends, out);
             if k.is_some() {

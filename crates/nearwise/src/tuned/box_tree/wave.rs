@@ -9,7 +9,7 @@ use fearless_simd::{mask32x16, prelude::*, u32x16};
 use super::{BoxTree, LEAF, LEAF_BLOCKS, Shape, loosened};
 use crate::kernel::prefetch;
 use crate::kernel::ranking::{LANES, Least, Shortlist};
-use crate::search::Cost;
+use crate::search::{Collector, Cost};
 use crate::store::Row;
 
 /// The queries of a wave. A node's number and a query's share 32 bits.
@@ -65,21 +65,43 @@ impl Wave {
 
 impl BoxTree {
     /// Lists the rows for the queries whose points these are: their `k` nearest, below 16, or without one all.
+    /// Masked rows are none of the nearest.
     #[inline(always)]
-    pub(super) fn list_wave<S: Simd>(&self, simd: S, shape: Shape, points: &[f32], k: Option<usize>, wave: &mut Wave) {
+    pub(super) fn list_wave<S: Simd>(
+        &self,
+        simd: S,
+        shape: Shape,
+        points: &[f32],
+        k: Option<usize>,
+        out: &[Collector],
+        wave: &mut Wave,
+    ) {
         let (count, lanes) = ((points.len() / shape.width).min(WAVE), u32x16::load_array(simd, LANES));
         let (mut homes, mut least) = ([u32::MAX; WAVE], [Least(lanes); WAVE]);
         let keeps_least = k.is_some_and(|k| k > 1);
+        let is_masked = k.is_some() && out[0].is_masked();
+        let asks_positions = is_masked && out[0].asks_positions();
         if let Some(k) = k {
             self.descend(simd, shape, points, self.levels.len(), &mut homes[..count]);
             (0..count).for_each(
                 #[inline(always)]
                 |query| self.warm(simd, shape, homes[query]),
             );
+            if asks_positions {
+                warm_positions(simd, &out[0], homes[..count].iter().copied());
+            }
             for query in 0..count {
                 let (point, first) =
                     (&points[query * shape.width..][..shape.width], homes[query] as usize * LEAF_BLOCKS);
-                let measures = [self.block(simd, shape, point, first), self.block(simd, shape, point, first + 1)];
+                let mut measures = [self.block(simd, shape, point, first), self.block(simd, shape, point, first + 1)];
+                if is_masked {
+                    let near = measures[0].simd_le(wave.bounds[query]).to_bitmask()
+                        | measures[1].simd_le(wave.bounds[query]).to_bitmask() << 16;
+                    let (open, far) =
+                        (out[query].unmasked(16 * first as Row, near), u32x16::splat(simd, f32::INFINITY.to_bits()));
+                    measures[0] = mask32x16::from_bitmask(simd, open & 0xffff).select(measures[0], far);
+                    measures[1] = mask32x16::from_bitmask(simd, open >> 16).select(measures[1], far);
+                }
                 let kth = if keeps_least {
                     least[query] = Least::of((measures[0] & !PLACE) | lanes);
                     least[query].merge((measures[1] & !PLACE) | (lanes + 16));
@@ -121,6 +143,9 @@ impl BoxTree {
         for entry in frontier {
             self.warm(simd, shape, entry / WAVE as u32);
         }
+        if asks_positions {
+            warm_positions(simd, &out[0], frontier.iter().map(|entry| entry / WAVE as u32));
+        }
 
         wave.rows.clear();
         for query in 0..count {
@@ -131,8 +156,11 @@ impl BoxTree {
                 let first = *entry as usize / WAVE * LEAF_BLOCKS;
                 for block in first..first + LEAF_BLOCKS {
                     let measures = self.block(simd, shape, point, block);
-                    let is_later = (lanes + 16 * block as Row).simd_ge(wave.firsts[query]);
-                    list.push(16 * block as Row, measures, measures.simd_le(bound) & is_later);
+                    let mut near = measures.simd_le(bound) & (lanes + 16 * block as Row).simd_ge(wave.firsts[query]);
+                    if is_masked {
+                        near = mask32x16::from_bitmask(simd, out[query].unmasked(16 * block as Row, near.to_bitmask()));
+                    }
+                    list.push(16 * block as Row, measures, near);
                 }
                 frontier = &frontier[1..];
             }
@@ -174,6 +202,16 @@ impl BoxTree {
     fn warm<S: Simd>(&self, simd: S, shape: Shape, leaf: u32) {
         for line in 0..LEAF_BLOCKS * shape.width {
             prefetch(simd, &self.blocks, leaf as usize * LEAF_BLOCKS * shape.width + line);
+        }
+    }
+}
+
+/// Starts loading what says whether the rows of these leaves are masked.
+#[inline(always)]
+fn warm_positions<S: Simd>(simd: S, out: &Collector, leaves: impl Iterator<Item = u32>) {
+    for leaf in leaves {
+        for row in [0, LEAF / 2, LEAF - 1] {
+            prefetch(simd, out.positions().entries(), leaf as usize * LEAF + row);
         }
     }
 }
