@@ -15,13 +15,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _plain
 from ._changes import Recipe, read_added, read_added_ids, read_removed
-from ._files import Notes, describe_reader, restore_reader
+from ._files import describe_reader, restore_reader
 from ._index import Index
 from ._items import READERS, Fragments, Matrix
 from ._items.compiled import RowReader
 from ._items.functions import ObjectReader, read_function
 from ._items.reader import Reader
 from ._labels import Labelled, fetch, stored
+from ._notes import Notes
 from ._progress import with_bar
 from ._querying import Querying, built_in
 from ._requests import choice, flag, optional_number, optional_whole, positions, refuse, whole

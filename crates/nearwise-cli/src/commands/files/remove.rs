@@ -15,7 +15,7 @@ use crate::terminal::{counted, note, quoted};
 
 /// Remove items from an index file
 ///
-/// Their positions are never used again. The file changes whole or not at all.
+/// Their positions are never used again, and nothing of them stays in a saved index. The file changes whole or not at all.
 #[derive(clap::Args)]
 #[command(override_usage = "nearwise remove [OPTIONS] <INDEX> [POSITION]...")]
 #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
@@ -31,7 +31,7 @@ pub struct Remove {
     /// Remove all that search prints as this item or id; give it as often as needed
     #[arg(long, visible_alias = "id", value_name = "ITEM", group = "what", allow_hyphen_values = true, value_parser = unshield)]
     item: Vec<String>,
-    /// Rebuild now, so that no removed item stays in the file; of a paged index, give its free space back [default: once a quarter of a segment is removed]
+    /// Also merge the segments that add has left; of a paged index, give its free space back
     #[arg(long, group = "what")]
     compact: bool,
     /// [default: one for each core]

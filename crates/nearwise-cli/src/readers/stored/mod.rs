@@ -32,6 +32,7 @@ const SEQUENCE_IDS: &str = "sequence_ids";
 const WINDOWS: &str = "windows";
 const COLUMNS: &str = "columns";
 const OPTIONS: &str = "options";
+const BLOCKS: &str = "blocks";
 const COLUMN: &str = "column:";
 /// In a paged index, the labels that locate a window.
 const PLACES: [&str; 2] = ["sequence_id", "offset"];
@@ -57,6 +58,11 @@ impl Stored {
         let (file, name) = (IndexFile::open(path)?, path.display().to_string());
         if file.info().space == "function" {
             bail!("{name} is an index of a function, which only a program that has the function can load");
+        }
+        if file.attachment_names().any(|known| known == BLOCKS) {
+            crate::terminal::note(format!(
+                "{name} has blocks from Python, which the command neither applies nor gives to new items"
+            ));
         }
         let index = AnyIndex::load(&file, builder)?;
         Ok(Self { metric: index.metric().expect("it is of no function"), file, index, name })

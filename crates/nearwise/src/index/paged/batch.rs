@@ -71,10 +71,10 @@ pub fn answer(info: &PagedInfo, asking: &dyn Asking, request: &Request, counting
             let ([out], at) = (&mut *outs, query as usize);
             out.start(radii.of(at), position(at).filter(|_| leaves_self_out).map(|own| (own, 0)));
             if let Some(partition) = &request.blocks {
-                let block = position(at).map(|own| partition.blocks[own as usize]);
+                let block = position(at).map(|own| partition.number_of(own));
                 let block =
                     block.or(request.query_blocks.as_ref().map(|keys| keys[at])).expect("the request was checked");
-                out.set_block(&partition.blocks, block, partition.members(block));
+                out.set_block(partition.block(block));
             }
             if findable > 0 && limit != Some(0) {
                 lend(at, &mut |query, _| {
