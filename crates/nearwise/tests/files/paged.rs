@@ -43,7 +43,9 @@ impl World {
             1 => request.blocks(&blocks),
             _ => request,
         };
-        let plain = |found: Found| (found.offsets, found.positions, found.distances, found.queries, found.top_scores);
+        let plain = |found: Found| {
+            (found.offsets, found.positions, found.distances, found.queries, found.top_scores.unwrap_or_default())
+        };
         for request in
             [Request::knn(1), Request::knn([4, 40][turn % 2]), within.clone(), within.clone().limit(3)].map(narrowed)
         {
@@ -122,7 +124,8 @@ fn items_may_be_larger_than_a_page_and_queries_read_few_pages() {
         assert!(index.knn(&words[95..205], 3).unwrap().iter().eq(scan.knn(&words[95..205], 3).unwrap().iter()));
         let now = index.snapshot().unwrap();
         let pages = |k| now.search(&words[1], &Request::knn(k)).unwrap().costs[0].pages as usize;
-        assert!(pages(1) < now.pages() / 2 && pages(1500) == now.pages());
+        assert_eq!(pages(1500), now.pages());
+        assert!(pages(1) < now.pages() / 2, "{} of {}", pages(1), now.pages());
         assert!(now.stats().unwrap().structures[0].fill >= Some(0.5));
 
         let mask = Vec::from_iter((0..1500).map(|at| at == 700));

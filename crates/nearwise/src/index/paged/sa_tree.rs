@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::store::Row;
 
 /// A neighbour takes three quarters of the items below its list, and this many more.
-const SLACK: usize = 8;
+const SLACK: usize = 2;
 /// So many arrivals at a list repay the witnesses that test a claimed metric.
 const AUDITED: usize = 16;
 
@@ -218,10 +218,9 @@ fn meet(
         let is_open = |&at: &usize| counts[at] <= total - total / 4 + SLACK;
         let is_refused = !(0..rows.len()).min_by_key(key).is_some_and(|at| is_open(&at));
         let has_room = rows.len() < header.arity && weight < header.room() / 3;
-        let nearest = (0..rows.len()).filter(is_open).min_by_key(key);
-        let Some(at) =
-            nearest.filter(|_| !(has_room && (is_refused || is_neighbour(arrival.to_parent, apart.iter().copied()))))
-        else {
+        // Copies of the node stay beside it while they can, and so make no chain.
+        let stays = is_refused || arrival.to_parent == 0.0 || is_neighbour(arrival.to_parent, apart.iter().copied());
+        let Some(at) = (0..rows.len()).filter(is_open).min_by_key(key).filter(|_| !(has_room && stays)) else {
             rows.push(row);
             counts.push(0);
             weight += header.weight(arrival);
@@ -234,20 +233,25 @@ fn meet(
     (list.len() as Row..).zip(arrivals).map(fate).collect()
 }
 
-/// Cuts lists into even runs that each fit a page and leave a little room. There is one run at least.
+/// Cuts lists into even runs that each fit a page, and if they are several leave a little room. There is one at least.
 fn deal(lists: Vec<List>, header: &Header) -> Vec<Vec<List>> {
-    let (room, mut left) = (header.room(), header.weight_of_lists(&lists));
-    let count = if left <= 2 * room { left.div_ceil(room) } else { left.div_ceil(room - room / 8) };
-    let (mut runs, mut held) = (vec![Vec::new()], 0);
-    for list in lists {
-        let weight = header.weight_of_lists(std::slice::from_ref(&list));
-        let share = (held + left) / (count + 1).saturating_sub(runs.len()).max(1);
-        if held > 0 && (held + weight > room || held + weight / 2 > share) {
-            runs.push(Vec::new());
-            held = 0;
+    let weights = Vec::from_iter(lists.chunks(1).map(|list| header.weight_of_lists(list)));
+    let (room, total) = (header.room(), weights.iter().sum::<usize>());
+    // A remainder would make a page that is nearly empty, so all runs get shorter instead.
+    let lengths = |count: usize| {
+        let (mut lengths, mut held, mut left) = (vec![0], 0, total);
+        for &weight in &weights {
+            let share = (held + left) / (count + 1 - lengths.len());
+            if held > 0 && (held + weight > room || held + weight / 2 > share) {
+                (lengths.len() < count).then(|| lengths.push(0))?;
+                held = 0;
+            }
+            *lengths.last_mut()? += 1;
+            (held, left) = (held + weight, left - weight);
         }
-        runs.last_mut().expect("there is a run").push(list);
-        (held, left) = (held + weight, left - weight);
-    }
-    runs
+        Some(lengths)
+    };
+    let least = if total <= room { 1 } else { total.div_ceil(room - room / 8) };
+    let (lengths, mut lists) = ((least..).find_map(lengths).unwrap_or_default(), lists.into_iter());
+    lengths.into_iter().map(|length| lists.by_ref().take(length).collect()).collect()
 }
