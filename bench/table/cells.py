@@ -55,12 +55,13 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return min(laps), result
 
 
-def extrapolated(ask: Callable[[Any], Any], queries: Any) -> float:
-    """Rivals build nothing on demand, so their time is in proportion to the queries."""
+def extrapolated(ask: Callable[[Any], Any], queries: Any, close: float = 0) -> float:
+    """Rivals build nothing on demand, so a part of the queries tells their time. Below `close`, all are asked."""
     count = min(24, len(queries))
     while (seconds := timed(partial(ask, queries[:count]))[0]) < RIVAL_SECONDS and count < len(queries):
         count = min(len(queries), max(2 * count, int(count * 1.5 * RIVAL_SECONDS / seconds)))
-    return seconds * len(queries) / count
+    whole = seconds * len(queries) / count
+    return timed(partial(ask, queries))[0] if count < len(queries) and whole < close else whole
 
 
 def one_by_one(ask: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -99,12 +100,14 @@ class Subject:
         def on(index: nw.Index) -> Any:
             return asking(lambda batch: ask(index, self.given(batch)))
 
-        rivals = {} if self.is_scan else {"scan": self.scan_seconds + extrapolated(on(self.scan), self.queries)}
+        seconds, rivals = timed(lambda: on(self.index())(self.queries))[0], {}
+        if not self.is_scan:
+            rivals["scan"] = self.scan_seconds + extrapolated(on(self.scan), self.queries, seconds)
         if self.peer and as_peer:
             build, search = timed(partial(self.peer, Task(self.data, self.sample.metric, *as_peer, self.threads)))
-            rivals[self.peer.__name__] = build + extrapolated(asking(search.run), self.queries)
+            rivals[self.peer.__name__] = build + extrapolated(asking(search.run), self.queries, seconds - build)
         calls = 2 if asking is not one_by_one else 1 + len(self.queries)
-        return self.cell(job, timed(lambda: on(self.index())(self.queries))[0], rivals, calls)
+        return self.cell(job, seconds, rivals, calls)
 
     def nearest(self, job: str, k: int, **options: Any) -> Cell:
         def ask(index: nw.Index, queries: Any) -> Any:
