@@ -176,6 +176,7 @@ impl<'a, 'v> Sweep<'a, 'v> {
                 self.survivors.rows.extend(rows);
             }
         }
+        Verifier::sift(&mut self.survivors.rows, out);
         let rows = &self.survivors.rows;
         out.cost.bins += 1;
         out.cost.evaluations += rows.len() as u64;

@@ -82,6 +82,15 @@ impl<'a> Verifier<'a> {
         (if m.max(n) <= LANE_LENGTH { 8 + m.div_ceil(8) * n / 4 } else { 100 + m.min(n) }) as u64
     }
 
+    /// Drops the rows that a mask hides, if the first few show that it hides most.
+    #[inline(always)]
+    pub fn sift(rows: &mut Vec<Row>, out: &Collector) {
+        let is_open = |&row: &Row| out.unmasked(row, 1) == 1;
+        if out.asks_positions() && rows.iter().take(16).copied().filter(is_open).count() <= 6 {
+            rows.retain(is_open);
+        }
+    }
+
     /// Offers those of `rows`, all of one length, that are within `reach`.
     #[inline(always)]
     pub fn offer(&mut self, query: &Query, items: Rows, rows: &[Row], reach: f64, out: &mut Collector) -> Result<()> {
