@@ -18,6 +18,7 @@ from distributed import Client, LocalCluster, wait
 from workloads import WORKLOADS
 
 RACES = ("cube3-knn", "embeddings-knn", "words-knn", "hashes64-knn", "molecules-knn", "names-pairs")
+MOST_QUERIES = 500_000
 
 
 def cut(rows: Any, parts: int) -> list[Any]:
@@ -71,6 +72,7 @@ def main() -> None:
         single = nw.Index(task.data, task.metric, threads=1)
         if task.job == "knn":
             count = int(len(queries) * options.seconds / best(lambda: single.knn(queries, task.size))[0])  # noqa: B023
+            count = min(count, MOST_QUERIES)
             repeats = -(-count // len(queries))
             queries = (queries * repeats if isinstance(queries, list) else np.tile(queries, (repeats, 1)))[:count]
         ask = (lambda: single.knn(queries, task.size)) if task.job == "knn" else lambda: single.pairs(task.size)  # noqa: B023

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from nearwise.dask import _joins
+from nearwise.dask import _joins, _merging
 from numpy.testing import assert_array_equal
 
 RANDOM = np.random.default_rng(0)
@@ -146,7 +146,8 @@ def test_every_kind_of_item(kind, tmp_path):
 
 @pytest.mark.parametrize("slots", [1, 3])
 @pytest.mark.parametrize("k", [1, 9, 100])
-def test_pruning_keeps_ties(slots, k):
+def test_pruning_keeps_ties(slots, k, monkeypatch):
+    monkeypatch.setattr(_merging, "HITS_AT_ONCE", 150)
     shards, single = nd.Index(db.from_sequence(WORDS, 3), "indel"), nw.Index(WORDS, "indel")
     with dask.config.set(num_workers=slots):
         assert_same(shards.knn(bag(WORDS), k, prune=True), single.knn(WORDS, k))

@@ -15,6 +15,7 @@ import nearwise as nw
 from .._items.reader import is_missing
 from ._answers import Array, Form, Found, Hits, Neighbors, joined
 from ._graph import Graph, slots
+from ._merging import kth_distances, merge, total_of
 from ._partitions import Rows, aligned, is_partitioned, partitions, read
 from ._shards import Items, Layout, Shard, numbered
 
@@ -104,7 +105,7 @@ class Search:
         totals = []
         for batch in range(len(self.batches)):
             counts = [self._task(_count, batch, shard) for shard in range(len(self.shards))]
-            totals.append(self.graph.task(_total, *counts))
+            totals.append(self.graph.task(total_of, *counts))
         if self.is_lazy:
             return self.graph.lazy(totals)._array([(length,) for length in self.lengths], np.int64)
         found = self.graph.lazy(totals, joined).compute()
@@ -143,14 +144,14 @@ class Search:
         width = total if self.ask.measure else min(width, total)
         start = min(batch * total // batches, total - width)
         end, limit = start + width, self.ask.limit
-        held = self.graph.task(_merge, limit, *(self._task(_ask, batch, shard) for shard in range(start, end)))
+        held = self.graph.task(merge, limit, *(self._task(_ask, batch, shard) for shard in range(start, end)))
         while end - start < total:
-            bound, width = self.graph.task(_bound, held, limit), min(GROWTH * (end - start), total)
+            bound, width = self.graph.task(kth_distances, held, limit), min(GROWTH * (end - start), total)
             wider = max(0, min(start - (width - end + start) // 2, total - width))
             # A later item loses a tie, so only a nearer one counts.
             before = [self._task(_ask, batch, shard, bound, False) for shard in range(wider, start)]
             after = [self._task(_ask, batch, shard, bound, True) for shard in range(end, wider + width)]
-            held, start, end = self.graph.task(_merge, limit, *before, held, *after), wider, wider + width
+            held, start, end = self.graph.task(merge, limit, *before, held, *after), wider, wider + width
         return held
 
     def _task(self, run: Any, batch: int, shard: int, bound: TaskRef | None = None, strict: bool = False) -> TaskRef:
@@ -214,36 +215,8 @@ def _if_blank(shard: Shard, batch: Rows | Items, first: int, ask: Ask) -> Found 
     return ask.skipped.all_skipped(len(rows))
 
 
-def _total(*counts: Array) -> Any:
-    return sum(counts)
-
-
 def _eligible(shard: Shard, where: Array) -> int:
     return int(np.count_nonzero(np.compress(shard.index.live, where)))
-
-
-def _bound(found: Found, limit: int) -> Array:
-    bounds, is_full = np.full(len(found.counts), np.inf), found.counts == limit
-    bounds[is_full] = found.distances[found.counts.cumsum()[is_full] - 1]
-    return bounds
-
-
-def _merge(limit: int | None, *parts: Found) -> Found:
-    """The parts come in the order of their shards, so a stable sort leaves ties in that of their positions."""
-    if len(parts) == 1:
-        return parts[0]
-    distances, indices = joined([part.distances for part in parts]), joined([part.indices for part in parts])
-    # Complex numbers sort by one part and then the other, and a stable sort only merges runs that are in order.
-    keys = np.empty(len(distances), np.complex128)
-    keys.real, keys.imag = joined([np.repeat(np.arange(len(part.counts)), part.counts) for part in parts]), distances
-    order, counts = keys.argsort(kind="stable"), _total(*(part.counts for part in parts))
-    if limit is not None and limit < len(order):
-        kept = np.minimum(counts, limit)
-        dropped = (counts - kept).cumsum() - (counts - kept)
-        order, counts = order[np.arange(kept.sum()) + np.repeat(dropped, kept)], kept
-    cost = {name: _total(*(part.cost[name] for part in parts)) for name in parts[0].cost}
-    cost["exact"] = cost["exact"] == len(parts)
-    return replace(parts[0], counts=counts, distances=distances[order], indices=indices[order], cost=cost)
 
 
 def _finish(found: Found, batch: Rows | Items, first: int, columns: int | None) -> Found:
