@@ -29,8 +29,8 @@ def cut(rows: Any, parts: int) -> list[Any]:
     return kept
 
 
-def best(call: Callable[[], Any], laps: int = 2) -> tuple[float, Any]:
-    """The first lap also builds what is built on demand."""
+def best(call: Callable[[], Any], laps: int = 3) -> tuple[float, Any]:
+    """The first lap also pays for imports, and for what is built on demand."""
     times = []
     for _ in range(laps):
         start = time.perf_counter()
@@ -42,10 +42,9 @@ def best(call: Callable[[], Any], laps: int = 2) -> tuple[float, Any]:
 def on_cluster(workers: int, task: Any, queries: Any, shards: int, expected: Any) -> tuple[float, ...]:
     """The seconds to build, to answer, and for k-NN to answer without pruning. Answers stay on the workers."""
     private = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=workers, threads_per_worker=1, **private) as cluster, Client(cluster) as client:
-        client.run(lambda: nd.Index and None)  # imports are not build time
+    with LocalCluster(n_workers=workers, threads_per_worker=1, **private) as cluster, Client(cluster):
         data, asked = cut(task.data, shards), cut(queries, 2)
-        build, index = best(lambda: nd.Index(data, task.metric), 1)
+        build, index = best(lambda: nd.Index(data, task.metric))
 
         def answer(**options: Any) -> Any:
             found = (index.knn(asked, task.size, **options) if task.job == "knn" else index.pairs(task.size)).persist()

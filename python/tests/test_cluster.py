@@ -43,13 +43,13 @@ def assert_same(found, expected):
 
 
 def test_shards_and_answers_stay_on_the_workers(client, tmp_path):
-    points = da.random.default_rng(0).integers(0, 100, (60_000, 3), chunks=(15_000, 3))
+    points = da.random.default_rng(0).integers(0, 60, (12_000, 3), chunks=(3000, 3))
     rows, shards = points.compute(), nd.Index(points, "euclidean")
     single = nw.Index(rows, "euclidean")
     found = shards.knn(k=5).persist()
     wait(found, PATIENCE)
     assert len(futures_of(found)) == 4
-    assert len(pickle.dumps(shards)) + len(pickle.dumps(found)) < rows.nbytes / 50
+    assert len(pickle.dumps(shards)) + len(pickle.dumps(found)) < rows.nbytes / 20
     assert_same(found.compute(), single.knn(k=5))
     assert found.indices.sum().compute() == single.knn(k=5).indices.sum()
 

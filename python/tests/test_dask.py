@@ -1,7 +1,9 @@
 """Shards give exactly the answers of a single index, on Dask's local schedulers."""
 
+import doctest
 import json
 from itertools import pairwise
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -193,6 +195,12 @@ def test_scores_and_named_columns():
     assert_same(shards.knn(frame[list("zxy")], 2), single.knn(GRID, 2))
 
 
+def test_a_partition_of_zeros_stays_packed():
+    rows = np.concatenate([np.zeros((600, 32), np.uint8), np.eye(32, dtype=np.uint8) * 3])
+    shards = nd.Index(da.from_array(rows, 600), "hamming")
+    assert_same(shards.count(radius=2), nw.Index(rows, "hamming").count(radius=2))
+
+
 def test_unknown_chunk_sizes():
     chosen = GRID[GRID[:, 0] > 2]
     unknown = array(GRID)[array(GRID)[:, 0] > 2]
@@ -336,3 +344,11 @@ def test_other_local_schedulers(scheduler):
         shards = nd.Index(db.from_sequence(WORDS, npartitions=3), "levenshtein")
     found = shards.knn(k=3, prune=True).compute(scheduler=scheduler, num_workers=2)
     assert_same(found, nw.Index(WORDS, "levenshtein").knn(k=3))
+
+
+def test_the_page(tmp_path):
+    text = (Path(__file__).parents[2] / "docs/dask.md").read_text("utf-8")
+    outcome = doctest.DocTestRunner().run(
+        doctest.DocTestParser().get_doctest(text, {"folder": tmp_path}, "dask", "", 0)
+    )
+    assert outcome.attempted and not outcome.failed

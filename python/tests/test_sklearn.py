@@ -1,9 +1,11 @@
 """The estimators give scikit-learn's results, and keep its conventions."""
 
+import doctest
 import inspect
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import nearwise as nw
 import nearwise.sklearn as ours
@@ -83,6 +85,12 @@ def test_check_estimator(name):
     for method in (method for method in dir(type(original)) if not method.startswith(("_", "set_"))):
         parameters = (inspect.signature(getattr(model, method)).parameters for model in (estimator, original))
         assert list(next(parameters))[: len(theirs_ := list(next(parameters)))] == theirs_
+
+
+@pytest.mark.parametrize("metric", ["precomputed", "hamming"])
+def test_check_estimator_under_other_metrics(metric):
+    outcomes = estimator_checks.check_estimator(ours.KNeighborsTransformer(metric=metric), on_skip=None)
+    assert sum(outcome["status"] == "passed" for outcome in outcomes) > 35
 
 
 @pytest.mark.filterwarnings("ignore:Mind that")
@@ -315,3 +323,9 @@ def test_an_extra_stays_optional(extra):
     script = f"import sys, nearwise; assert {extra!r} not in sys.modules; sys.modules[{extra!r}] = None\n"
     done = subprocess.run([sys.executable, "-c", f"{script}import nearwise.{extra}"], capture_output=True, text=True)
     assert f'pip install "nearwise[{extra}]"' in done.stderr.splitlines()[-1]
+
+
+def test_the_page():
+    text = (Path(__file__).parents[2] / "docs/scikit-learn.md").read_text("utf-8")
+    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "scikit-learn", "", 0))
+    assert outcome.attempted and not outcome.failed

@@ -98,11 +98,13 @@ def build(data: Partitions, metric: Any, options: dict[str, Any]) -> Layout:
     data, graph = data._persisted(), Graph()
     bounds, parts = data._bounds(), graph.take(data._rows)
     kept = [at for at in range(len(parts)) if bounds[at + 1] > bounds[at]] or [0]
-    # A matrix can be pickled only inside an index. The sample warns of a function that is scanned, so shards need not.
-    recipe = nw.Index([], metric, **options) if isinstance(metric, nw.Matrix) else metric
+    # The sample warns of a function that is scanned, so the shards need not.
     is_scanned = callable(metric) and options.get("assume") is None and options.get("method", "auto") == "auto"
     quiet = options | {"method": "scan"} if is_scanned else options
-    shards = graph.lazy([graph.task(_shard, parts[at], bounds[at], recipe, quiet) for at in kept]).persist()
+    # A matrix can be pickled only inside an index.
+    recipe = nw.Index([], metric, **options) if isinstance(metric, nw.Matrix) else metric
+    is_packed = metric in ("hamming", "tanimoto") and not all(data._rows._each(_is_binary).compute())
+    shards = graph.lazy([graph.task(_shard, parts[at], bounds[at], recipe, quiet, is_packed) for at in kept]).persist()
 
     graph = Graph()
     parts, built = graph.take(data._rows), graph.take(shards)
@@ -120,17 +122,30 @@ def build(data: Partitions, metric: Any, options: dict[str, Any]) -> Layout:
     return layout
 
 
-def _shard(rows: Rows, first: int, metric: Any, options: dict[str, Any]) -> Shard | Exception:
+def _shard(rows: Rows, first: int, metric: Any, options: dict[str, Any], is_packed: bool) -> Shard | Exception:
     """An error is a result, so that the first bad row is named whichever task ends first."""
     try:
         with numbered(row=first):
-            if not isinstance(metric, nw.Index):
-                return Shard(nw.Index(rows.items, metric, **options), first)
-            index = copy.copy(metric)
-            index.add(rows.items)
-            return Shard(index, first)
+            if isinstance(metric, nw.Index):
+                index = copy.copy(metric)
+                index.add(rows.items)
+            elif is_packed and len(rows) > 1 and _is_binary(rows):
+                # Many such rows would be read as a bit in each cell. One stays packed, and so do those added to it.
+                index = nw.Index(rows[:1].items, metric, **options)
+                index.add(rows[1:].items)
+                index.compact()
+            else:
+                index = nw.Index(rows.items, metric, **options)
     except (TypeError, ValueError) as error:
         return error
+    return Shard(index, first)
+
+
+def _is_binary(rows: Rows) -> bool:
+    """Whether they are a table of whole numbers that are all 0 or 1, or are no rows."""
+    table = rows.items
+    is_table = type(table) is np.ndarray and table.ndim == 2 and table.dtype.kind in "iu"
+    return not len(rows) or (is_table and 0 <= table.min(initial=0) <= table.max(initial=0) <= 1)
 
 
 def _items(rows: Rows, shard: Shard | Exception) -> Items | Exception:

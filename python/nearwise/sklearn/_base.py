@@ -23,8 +23,6 @@ from ._searches import Array, Delegated, Direct, Ragged
 
 Metric: TypeAlias = str | nw.Matrix | Callable[..., Any]
 Mode: TypeAlias = Literal["connectivity", "distance"]
-# The searches find values that are not finite, and an index names their row.
-CHECKS = {"accept_sparse": "csr", "ensure_all_finite": False}
 
 
 class Base(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
@@ -95,7 +93,9 @@ class Base(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, reset: bool) -> Any:
         if self._of_table:
-            return validate_data(self, X, reset=reset, **CHECKS)
+            # An index finds the values that are not finite itself, and names their row.
+            checks_values = self.metric == "precomputed"
+            return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=checks_values)
         if len(getattr(X, "shape", ())) == 2:
             validate_data(self, X, reset=reset, skip_check_array=True)
             return np.asarray(X)[:, 0] if X.shape[1] == 1 and np.asarray(X).dtype.kind in "OUT" else X
@@ -180,8 +180,10 @@ class RadiusNeighbors(Base):
         return self._graph(self._within(X, radius), mode)
 
     def _within(self, X: Any, radius: ArrayLike | None) -> Ragged:
-        queries = self._queries(X)
-        return self._search.within(queries, self.radius if radius is None else radius)
+        queries, reach = self._queries(X), self.radius if radius is None else radius
+        if self._of_table and np.asarray(reach).dtype.kind not in "iuf":
+            raise TypeError(f"radius must be a number, or one for each query, not {reach!r}")
+        return self._search.within(queries, reach)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial
-from numbers import Real
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
@@ -65,8 +65,8 @@ def is_table(metric: Any, X: Any) -> bool:
             return False
         return bool(X.dtype.kind in "biuf")
     if len(getattr(X, "shape", ())) == 2:
-        return X.shape[1] != 1 or not X.shape[0] or issparse(X) or isinstance(np.asarray(X)[0, 0], Real | np.bool_)
-    return hasattr(X, "__array__") and (np.ndim(X) == 2 or np.asarray(X).dtype.kind == "f")
+        return X.shape[1] != 1 or not X.shape[0] or issparse(X) or isinstance(np.asarray(X)[0, 0], Number | np.bool_)
+    return hasattr(X, "__array__") and ((array := np.asarray(X)).ndim == 2 or array.dtype.kind == "f")
 
 
 def search_of_items(items: Any, metric: Any, parameters: dict[str, Any], algorithm: str, n_jobs: int | None) -> Direct:

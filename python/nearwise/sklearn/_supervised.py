@@ -80,8 +80,8 @@ class KNeighborsClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
             message = "A column-vector y was passed when a 1d array was expected. Give y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
             y = y.ravel()
-        self._fit_for(X, len(y))
         check_classification_targets(y)
+        self._fit_for(X, len(y))
         self.outputs_2d_: bool = y.ndim == 2
         self._outputs = [np.unique(column, return_inverse=True) for column in y.reshape(len(y), -1).T]
         self.classes_ = [classes for classes, _ in self._outputs] if self.outputs_2d_ else self._outputs[0][0]
