@@ -87,6 +87,7 @@ def test_check_estimator(name):
         assert list(next(parameters))[: len(theirs_ := list(next(parameters)))] == theirs_
 
 
+@pytest.mark.filterwarnings("ignore:Precomputed sparse input was not sorted")
 @pytest.mark.parametrize("metric", ["precomputed", "hamming"])
 def test_check_estimator_under_other_metrics(metric):
     outcomes = estimator_checks.check_estimator(ours.KNeighborsTransformer(metric=metric), on_skip=None)
