@@ -43,7 +43,7 @@ def on_cluster(workers: int, task: Any, queries: Any, shards: int, expected: Any
     """The seconds to build, to answer, and for k-NN to answer without pruning. Answers stay on the workers."""
     private = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "host": "127.0.0.1"}
     with LocalCluster(n_workers=workers, threads_per_worker=1, **private) as cluster, Client(cluster):
-        data, asked = cut(task.data, shards), cut(queries, 2)
+        data, asked = cut(task.data, shards), cut(queries, shards)
         build, index = best(lambda: nd.Index(data, task.metric))
 
         def answer(**options: Any) -> Any:

@@ -59,7 +59,9 @@ class Search:
         checked = self._check(None if self.is_lazy else queries, ask, threshold)
         skipped = Found.of(checked).all_skipped(0) if layout.skips_invalid and not ask.is_table else None
         self.ask = replace(ask, is_lone=isinstance(checked, nw.Neighbors), skipped=skipped)
-        self.form, self.slots = Form.of(checked, layout.bounds[-1]), slots()
+        self.form = Form.of(checked, layout.bounds[-1])
+        # A task must run where its shard is, so it takes more tasks than there are workers to keep several busy.
+        self.slots = 2 * running if (running := slots()) > 1 else 1
 
         shards, all_masks = self.graph.take(layout.shards), masks(self.graph, layout, where)
         self.shards = [(shards[at], all_masks[at]) for at in layout.filled]
