@@ -124,6 +124,61 @@ def test_metrics(parameters, is_indexed):
     assert not is_indexed or model.kneighbors(X[7:8], 1)[0] == 0
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64])
+@pytest.mark.parametrize("algorithm", ["auto", "ball_tree"])
+def test_a_function_gets_floats(dtype, algorithm):
+    rows = np.random.default_rng(1).integers(0, 4, (30, 6)).astype(dtype)
+    model = ours.NearestNeighbors(metric=scaled, algorithm=algorithm).fit(rows)
+    assert_agrees_with_table(model, rows[:9], cdist(rows[:9], rows, "cityblock"), [2])
+
+
+def test_a_function_may_round_below_zero():
+    def cosine(a, b):
+        return 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+    assert min(map(cosine, Q, Q)) < 0
+    assert_same_answers(*(one.fit(Q) for one in both("NearestNeighbors", metric=cosine)), Q)
+    with pytest.raises(ValueError, match="must be 0 or more"):
+        ours.NearestNeighbors(metric=lambda a, b: -1).fit(Q).kneighbors()
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+def test_weights_keep_whole_numbers_on_the_radius(dtype):
+    rows = np.random.default_rng(1).integers(0, 9, (99, 3)).astype(dtype)
+    model = ours.NearestNeighbors(radius=2, metric_params={"w": np.full(3, 2.0)}).fit(rows)
+    assert_array_equal(model.radius_neighbors_graph(rows).toarray(), cdist(rows, rows, "sqeuclidean") <= 2)
+
+
+def test_large_values():
+    models = both("NearestNeighbors", metric="seuclidean", metric_params={"V": W}, algorithm="ball_tree")
+    assert_same_answers(*(one.fit(X + 1e12) for one in models), Q + 1e12)
+    nanoseconds = (X * 1e15).astype(np.int64) + 1_700_000_000_000_000_001
+    assert_same_answers(*(one.fit(nanoseconds) for one in both("NearestNeighbors")), nanoseconds[:9])
+
+
+def test_a_constant_row_has_no_correlation():
+    rows = np.vstack([np.full(4, 0.1), X])
+    found, right = (one.fit(rows).kneighbors(Q) for one in both("NearestNeighbors", metric="correlation"))
+    assert_allclose(found, right)
+    with pytest.raises(ValueError, match="query 0: a constant row"):
+        ours.NearestNeighbors(metric="correlation").fit(X).kneighbors(rows)
+
+
+def test_very_sparse_rows_stay_small_under_jaccard():
+    narrow = np.random.default_rng(1).random((60, 11)) < 0.3
+    narrow[:2] = False
+    wide = scipy.sparse.hstack([scipy.sparse.csr_array((60, 10**6)), narrow], "csr")
+    model, measure = ours.NearestNeighbors(metric="jaccard").fit(wide), DistanceMetric.get_metric("jaccard").pairwise
+    assert model.index_.stats()["bytes"] < 10**5
+    assert_agrees_with_table(model, wide[:9], measure(narrow[:9], narrow), [0, 0.5])
+    assert_agrees_with_table(model, wide[:1].toarray(), measure(narrow[:1], narrow), [0])
+
+
+def test_targets_of_objects_are_numbers():
+    found, right = (ours.KNeighborsRegressor().fit(X, y).predict(Q) for y in (X[:, 0].astype(object), X[:, 0]))
+    assert_array_equal(found, right, strict=True)
+
+
 def test_haversine_is_in_radians():
     places = np.radians(np.random.default_rng(1).uniform([-90, -180], [90, 180], (200, 2)))
     model, expected = (one.fit(places[20:]) for one in both("NearestNeighbors", metric="haversine"))
@@ -303,6 +358,11 @@ def test_algorithm_and_threads():
         (lambda: ours.NearestNeighbors(metric="mismatches").fit(WORDS).kneighbors(["cat"]), "only 2 samples"),
         (lambda: ours.KNeighborsClassifier(weights="rank").fit(X, X[:, 0] > 0), "weights must be"),
         (lambda: ours.KNeighborsClassifier(weights=np.zeros_like).fit(X, X[:, 0] > 0).predict(Q), "zero weights"),
+        (
+            lambda: ours.KNeighborsRegressor(weights="distance", metric="inner_product").fit(X, X).predict(Q),
+            "0 or more",
+        ),
+        (lambda: ours.KNeighborsRegressor().fit(X[:7], WORDS), "could not convert"),
         (lambda: ours.KNeighborsRegressor().fit(X, Q[:, 0]), "150 and 30"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from _ctypes import CFuncPtr
 from collections.abc import Callable
 from functools import cache, partial
 from numbers import Number, Real
@@ -15,7 +16,20 @@ from threadpoolctl import ThreadpoolController
 
 import nearwise as nw
 
-from ._searches import Build, Centred, Cosine, Direct, Hamming, Haversine, Jaccard, Stretched, Vectors, dense
+from ._searches import (
+    Build,
+    Centred,
+    Cosine,
+    Direct,
+    Hamming,
+    Haversine,
+    Jaccard,
+    SparseJaccard,
+    Stretched,
+    Vectors,
+    are_constant,
+    dense,
+)
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 THEIR_METRICS = frozenset().union(*VALID_METRICS.values())
@@ -28,6 +42,10 @@ OF_VECTORS = ("angular", "inner_product", "jensen_shannon")
 MOST_VALUES = 63
 # Sparse rows are made dense only if that takes at most so many cells for each stored one.
 MOST_CELLS = 10
+# The same for bits.
+MOST_BITS = 256
+# A function's distance that is less than this below 0 has only been rounded there.
+ROUNDING = 1e-6
 
 PLAIN: dict[str, tuple[Callable[[Any, Build], Direct], str]] = {
     "cosine": (Cosine, "cosine"),
@@ -80,10 +98,19 @@ def search_of_table(X: Any, metric: Any, given: dict[str, Any], algorithm: str, 
         return _builder(name, parameters, algorithm, n_jobs)
 
     if callable(metric):
-        return None if issparse(X) else Direct(X, under(metric, **given))
+        if issparse(X):
+            return None
+        if isinstance(getattr(metric, "ctypes", metric), CFuncPtr):
+            return Direct(X, under(metric, **given))
+        is_compiled = hasattr(metric, "nopython_signatures")
+        return Vectors(X, under(metric if is_compiled else partial(_never_negative, metric), **given))
+    if issparse(X) and metric == "jaccard" and not given and X.shape[0] * X.shape[1] > MOST_BITS * X.nnz:
+        return SparseJaccard(X, under(metric))
     if issparse(X) and metric in THEIR_METRICS - {"jaccard"} and X.shape[0] * X.shape[1] > MOST_CELLS * X.nnz:
         return None
     name = ALIASES.get(metric, metric)
+    if name == "correlation" and are_constant(dense(X)).any():
+        return None
     if name in PLAIN and not given:
         search, ours = PLAIN[name]
         return search(X, under(ours))
@@ -96,7 +123,8 @@ def search_of_table(X: Any, metric: Any, given: dict[str, Any], algorithm: str, 
             return None
         if given.get("w") is None:
             return Vectors(X, under(name, **rest))
-        if rest["p"] == np.inf or "period" in rest:
+        # Whole numbers often lie exactly on a radius, and the root of a weight would round some of them beyond it.
+        if rest["p"] == np.inf or "period" in rest or _are_whole(dense(X)):
             return None
         return Stretched(X, under(name, **rest), _for_each_column("w", given["w"], X) ** (1 / rest["p"]))
     if name == "seuclidean" and given.keys() == {"V"} and (variances := _for_each_column("V", given["V"], X)).all():
@@ -106,6 +134,15 @@ def search_of_table(X: Any, metric: Any, given: dict[str, Any], algorithm: str, 
     if name in (*POWERS.values(), "sqeuclidean", *OF_VECTORS) and "w" not in given:
         return Vectors(X, under(name, **given))
     return None
+
+
+def _never_negative(function: Callable[..., Any], a: Any, b: Any, /, **parameters: Any) -> Any:
+    distance = function(a, b, **parameters)
+    return 0.0 if -ROUNDING < distance < 0 else distance
+
+
+def _are_whole(X: Any) -> bool:
+    return X.dtype.kind != "f" or np.array_equal(X, np.trunc(X))
 
 
 def _values(X: Any) -> Any:

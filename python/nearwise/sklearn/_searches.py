@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import assert_all_finite
 
@@ -75,30 +75,42 @@ class Direct:
 
 
 class Vectors(Direct):
+    """Rows of floats, as in scikit-learn. On unsigned integers, a function's `a - b` would wrap round."""
+
     def translated(self, rows: Any) -> Any:
-        return dense(rows)
+        rows = dense(rows)
+        return rows if rows.dtype.kind == "f" else rows.astype(np.float64)
 
 
 class Stretched(Direct):
-    """Rows times a factor for each column, or times a matrix."""
+    """Rows times a factor for each column, or times a matrix. They start from an item, so an offset costs no digits."""
 
     def __init__(self, items: Any, build: Build, factors: Array) -> None:
-        self.factors = factors
+        self.factors, self.origin = factors, dense(items[:1]).astype(np.float64)
+        assert_all_finite(self.origin, input_name="X")
         super().__init__(items, build)
 
     def translated(self, rows: Any) -> Any:
+        rows = np.subtract(dense(rows), self.origin, dtype=np.float64, order="C")
         if self.factors.ndim == 1:
-            return dense(rows) * self.factors
+            return np.multiply(rows, self.factors, out=rows)
         # A BLAS product rounds a row differently from batch to batch, which would move an item from itself.
-        return np.einsum("ij,jk->ik", np.ascontiguousarray(dense(rows), np.float64), self.factors)
+        return np.einsum("ij,jk->ik", rows, self.factors)
 
 
 class Centred(Direct):
     """The correlation of two rows is their cosine, once each has lost its mean."""
 
     def translated(self, rows: Any) -> Any:
-        rows = np.ascontiguousarray(dense(rows), np.float64)
+        assert_all_finite(rows := np.ascontiguousarray(dense(rows), np.float64), input_name="X")
+        if (is_constant := are_constant(rows)).any():
+            raise ValueError(f"query {is_constant.argmax()}: a constant row has no correlation")
         return rows - rows.mean(axis=1, keepdims=True)
+
+
+def are_constant(rows: Array) -> Array:
+    constant: Array = (rows == rows[:, :1]).all(axis=1)
+    return constant
 
 
 class Cosine(Direct):
@@ -167,6 +179,13 @@ class Jaccard(Direct):
     def translated(self, rows: Any) -> Any:
         assert_all_finite(rows, input_name="X")
         return rows != 0
+
+
+class SparseJaccard(Jaccard):
+    """The sets list their columns, where a bit for each would take more room."""
+
+    def translated(self, rows: Any) -> Any:
+        return csr_array(super().translated(rows)).tolil().rows
 
 
 class Hamming(Direct):

@@ -55,6 +55,8 @@ class _Predictor(KNeighbors):
             return indices, np.asarray(self.weights(distances), np.float64)
         if self.weights != "distance":
             return indices, None
+        if (distances < 0).any():
+            raise ValueError('weights="distance" needs distances of 0 or more; give a function as weights')
         with np.errstate(divide="ignore", over="ignore"):
             weights = 1 / distances
         # Samples at distance 0 share all the weight.
@@ -133,8 +135,10 @@ class KNeighborsRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Indexes the samples. `y` has a number for each, or a row of them."""
-        self._targets = self._read_targets(y)
-        self._fit_for(X, len(self._targets))
+        y = self._read_targets(y)
+        y = y if y.dtype.kind in "biuf" else check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        self._fit_for(X, len(y))
+        self._targets = y
         return self
 
     def predict(self, X: Any) -> Array:
