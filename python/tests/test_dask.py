@@ -2,6 +2,7 @@
 
 import doctest
 import json
+import pickle
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,9 +14,11 @@ import nearwise as nw
 import nearwise.dask as nd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from nearwise.dask import _joins, _merging
+from nearwise.dask._partitions import Rows
 from numpy.testing import assert_array_equal
 
 RANDOM = np.random.default_rng(0)
@@ -195,10 +198,43 @@ def test_scores_and_named_columns():
     assert_same(shards.knn(frame[list("zxy")], 2), single.knn(GRID, 2))
 
 
-def test_a_partition_of_zeros_stays_packed():
-    rows = np.concatenate([np.zeros((600, 32), np.uint8), np.eye(32, dtype=np.uint8) * 3])
-    shards = nd.Index(da.from_array(rows, 600), "hamming")
-    assert_same(shards.count(radius=2), nw.Index(rows, "hamming").count(radius=2))
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.asarray,
+        list,
+        np.ndarray.tolist,
+        pd.DataFrame,
+        lambda rows: rows.view("S32").ravel(),
+        lambda rows: rows.view(">u8"),
+        lambda rows: list(map(bytes, rows)),
+        lambda rows: [None, None, *map(bytes, rows[2:])],
+        lambda rows: scipy.sparse.csr_array(np.unpackbits(rows, axis=1)),
+    ],
+)
+def test_a_partition_of_zeros_and_ones_stays_packed(form):
+    random = np.random.default_rng(1)
+    rows = form(np.concatenate([random.integers(0, 2, (600, 32), np.uint8), np.eye(32, dtype=np.uint8) * 3]))
+    shards = nd.Index(delayed(rows, [0, 600, 632]), "hamming", invalid="skip")
+    single = nw.Index(rows, "hamming", invalid="skip")
+    assert_same(shards.count(radius=12), single.count(radius=12))
+    assert_same(shards.knn(bytes(range(32)), 9), single.knn(bytes(range(32)), 9))
+
+
+@pytest.mark.parametrize("last", [5, None])
+def test_negative_integers_have_one_width(last):
+    column = pd.Series([-1, 1, 3, -2, last], dtype="Int32")
+    shards = nd.Index(delayed(column, [0, 2, 5]), "hamming", invalid="skip")
+    assert_same(shards.knn(k=3), nw.Index(column, "hamming", invalid="skip").knn(k=3))
+    parts = np.int16([-1, 3]), np.int64([-1, 2**40])
+    shards = nd.Index(list(map(dask.delayed, parts)), "hamming")
+    assert_same(shards.knn(k=3), nw.Index(np.concatenate(parts), "hamming").knn(k=3))
+
+
+def test_arrow_rows_are_sent_alone():
+    words = pa.array(WORDS * 100)
+    assert len(pickle.dumps(Rows(words)[:1])) < words.nbytes / 20
+    assert_same(nd.Index(delayed(words), "indel").knn(words, 2), nw.Index(WORDS, "indel").knn(words, 2))
 
 
 def test_unknown_chunk_sizes():
@@ -298,6 +334,13 @@ def test_errors_name_global_positions():
         (lambda _: nd.Index(bag(WORDS), "mismatches").knn(["ab", "abababab"]), "query 1 has 0 .* makes no table"),
         (lambda _: nd.Index(bag(PEPTIDES), "blosum62").pairs(1), "need symmetric"),
         (lambda _: nd.places(lat=array(GRID[:, 0]), lon=da.ones(60)), "same partitions"),
+        (
+            lambda _: nd.Index(
+                [dask.delayed(pd.DataFrame(GRID, columns=list(names))) for names in ("xyz", "zyx")], "cosine"
+            ),
+            "from row 60 on have the columns",
+        ),
+        (lambda index: index.save("file://saved"), "is a URL"),
         (lambda index: index.knn(k=0), "k must be at least 1"),
         (lambda index: index.knn(da.ones(6, chunks=3)).compute(), "reads as a single query"),
         (lambda index: index.within(array(GRID)), "give a radius"),
@@ -321,6 +364,8 @@ def test_a_folder_is_whole_or_refused(tmp_path):
     shards.save(folder)
     with pytest.raises(FileExistsError):
         shards.save(folder)
+    with pytest.raises(FileNotFoundError, match="no such folder to save in"):
+        shards.save(tmp_path / "absent" / "saved")
     with pytest.raises(TypeError, match="only plain data"):
         nd.Index(bag([1, 2, object()], [0, 2, 3]), lambda a, b: 1, method="scan").save(tmp_path / "objects")
     assert list(tmp_path.iterdir()) == [folder]

@@ -6,9 +6,11 @@ import errno
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import BadZipFile
 
 import numpy as np
@@ -24,10 +26,18 @@ FORMAT = 1
 CONTENTS, SAMPLE = "shards.json", "sample.nwi"
 
 
+def folder_at(path: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(path):
+        raise ValueError(f"{os.fspath(path)} is a URL; shards are mapped into memory, so give a folder that is mounted")
+    return Path(path).absolute()
+
+
 def save(layout: Layout, folder: Path) -> None:
     # Loaded shards are read again when a worker is lost, so no saved file may change.
     if folder.exists():
         raise FileExistsError(errno.EEXIST, "an index is saved only to a new folder", str(folder))
+    if not folder.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "there is no such folder to save in", str(folder.parent))
     with tempfile.TemporaryDirectory(prefix=".nearwise-draft-", dir=folder.parent, ignore_cleanup_errors=True) as room:
         (draft := Path(room) / folder.name).mkdir()
         layout.sample.save(draft / SAMPLE)
@@ -35,7 +45,8 @@ def save(layout: Layout, folder: Path) -> None:
         both = enumerate(zip(graph.take(layout.shards), graph.take(layout.items), strict=True))
         graph.lazy([graph.task(_save_shard, shard, items, _stem(draft, at)) for at, (shard, items) in both]).compute()
         contents = {"format": FORMAT, "lengths": layout.lengths, "counts": layout.counts, "skip": layout.skips_invalid}
-        (draft / CONTENTS).write_text(json.dumps(contents), "utf-8")
+        with _durable(draft / CONTENTS) as file:
+            file.write(json.dumps(contents).encode())
         draft.rename(folder)
 
 
@@ -58,6 +69,15 @@ def load(folder: Path, metric: Any, options: dict[str, Any]) -> Layout:
     return Layout(shards, items, list(lengths), list(counts), sample, skips_invalid)
 
 
+@contextmanager
+def _durable(path: Path) -> Iterator[BinaryIO]:
+    """A file that is on the disk before its folder gets its name."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def _stem(folder: Path, at: int) -> Path:
     return folder / f"shard-{at}"
 
@@ -66,10 +86,8 @@ def _save_shard(shard: Shard, items: Items, stem: Path) -> None:
     if not stem.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "the workers and the client must share the folder", str(stem.parent))
     shard.index.save(stem.with_suffix(".nwi"))
-    with stem.with_suffix(".npz").open("wb") as file:
+    with _durable(stem.with_suffix(".npz")) as file:
         np.savez(file, live=items.live, **_as_arrays(items.rows.items))
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _as_arrays(rows: Any) -> dict[str, Any]:

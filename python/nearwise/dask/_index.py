@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -148,7 +147,7 @@ class Index:
 
         The folder appears whole or not at all.
         """
-        _files.save(self._layout, Path(path).absolute())
+        _files.save(self._layout, _files.folder_at(path))
 
     @property
     def metric(self) -> str:
@@ -182,7 +181,7 @@ def load(
 ) -> Index:
     """Has the workers map a saved index. Its folder must stay in place. The options are `nearwise.load`'s."""
     index = Index.__new__(Index)
-    index._layout = _files.load(Path(path).absolute(), metric, {"split": split, "threads": threads})
+    index._layout = _files.load(_files.folder_at(path), metric, {"split": split, "threads": threads})
     return index
 
 

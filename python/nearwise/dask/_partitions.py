@@ -44,8 +44,9 @@ class Rows:
             return Rows(nw.from_hex(Rows(items.strings)[chosen].items, items.bits))
         if isinstance(items, list) and not is_slice:
             return Rows(list(map(items.__getitem__, chosen.tolist())))
-        if hasattr(items, "to_pylist") and not is_slice:
-            return Rows(items.take(chosen))
+        if hasattr(items, "to_pylist"):
+            # A slice of Arrow's would be pickled with all the rows that it was cut from.
+            return Rows(items.take(np.arange(*chosen.indices(len(self))) if is_slice else chosen))
         return Rows(getattr(items, "iloc", items)[chosen])
 
 
@@ -108,12 +109,13 @@ def read(*side_by_side: Any) -> Rows:
     if len(side_by_side) > 1:
         return Rows((np.ma if np.ma.isMaskedArray(given) else np).concatenate(side_by_side, axis=1))
     if isinstance(given, nw.Fragments):
-        raise TypeError("nearwise.fragments cannot be sent to workers; give the peptides as strings")
+        raise TypeError("an index on Dask takes no nearwise.fragments; give the peptides as strings")
     if pandas and isinstance(given, pandas.DataFrame):
         return Rows(given.reset_index(drop=True))
     if pandas and isinstance(given, pandas.Series | pandas.Index):
-        is_numeric = isinstance(given.dtype, np.dtype) and given.dtype.kind in "biuf"
-        return Rows(given.to_numpy() if is_numeric else given.to_numpy(object, na_value=None).tolist())
+        # With a null, a column of integers would become one of floats, which cannot hold every code.
+        is_numeric = given.dtype.kind in "biuf" and (isinstance(given.dtype, np.dtype) or not given.hasnans)
+        return Rows(np.asarray(given) if is_numeric else given.to_numpy(object, na_value=None).tolist())
     if hasattr(given, "tocsr"):
         return Rows(given.tocsr())
     return Rows(given if hasattr(given, "__array__") or isinstance(given, nw.Places | nw.Hex) else list(given))

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 import nearwise as nw
 
+from .._items.numbers import column_names
+from ._bits import BitForm
 from ._graph import Graph, Lazy
 from ._partitions import Partitions, Rows
 
@@ -95,7 +97,10 @@ class Summary(NamedTuple):
 
 
 def build(data: Partitions, metric: Any, options: dict[str, Any]) -> Layout:
-    data, graph = data._persisted(), Graph()
+    data, graph, bits = data._persisted(), Graph(), None
+    if metric in ("hamming", "tanimoto"):
+        bits = BitForm.common(data._rows._each(BitForm.of).compute())
+        data = Partitions(data._rows._each(bits.widened), data._lengths)
     bounds, parts = data._bounds(), graph.take(data._rows)
     kept = [at for at in range(len(parts)) if bounds[at + 1] > bounds[at]] or [0]
     # The sample warns of a function that is scanned, so the shards need not.
@@ -103,8 +108,7 @@ def build(data: Partitions, metric: Any, options: dict[str, Any]) -> Layout:
     quiet = options | {"method": "scan"} if is_scanned else options
     # A matrix can be pickled only inside an index.
     recipe = nw.Index([], metric, **options) if isinstance(metric, nw.Matrix) else metric
-    is_packed = metric in ("hamming", "tanimoto") and not all(data._rows._each(_is_binary).compute())
-    shards = graph.lazy([graph.task(_shard, parts[at], bounds[at], recipe, quiet, is_packed) for at in kept]).persist()
+    shards = graph.lazy([graph.task(_shard, parts[at], bounds[at], recipe, quiet, bits) for at in kept]).persist()
 
     graph = Graph()
     parts, built = graph.take(data._rows), graph.take(shards)
@@ -118,34 +122,24 @@ def build(data: Partitions, metric: Any, options: dict[str, Any]) -> Layout:
     sample = nw.Index(first.items, metric, **options)
     layout = Layout(shards, items, lengths, counts, sample, options.get("invalid") == "skip")
     for at in layout.filled[1:]:
-        _check_form(sample, summaries[at].first_item, layout.bounds[at])
+        _check_form(sample, column_names(first.items), summaries[at].first_item, layout.bounds[at])
     return layout
 
 
-def _shard(rows: Rows, first: int, metric: Any, options: dict[str, Any], is_packed: bool) -> Shard | Exception:
+def _shard(rows: Rows, first: int, metric: Any, options: dict[str, Any], bits: BitForm | None) -> Shard | Exception:
     """An error is a result, so that the first bad row is named whichever task ends first."""
     try:
         with numbered(row=first):
             if isinstance(metric, nw.Index):
                 index = copy.copy(metric)
                 index.add(rows.items)
-            elif is_packed and len(rows) > 1 and _is_binary(rows):
-                # Many such rows would be read as a bit in each cell. One stays packed, and so do those added to it.
-                index = nw.Index(rows[:1].items, metric, **options)
-                index.add(rows[1:].items)
-                index.compact()
+            elif bits is not None:
+                index = bits.build(rows, metric, options)
             else:
                 index = nw.Index(rows.items, metric, **options)
     except (TypeError, ValueError) as error:
         return error
     return Shard(index, first)
-
-
-def _is_binary(rows: Rows) -> bool:
-    """Whether they are a table of whole numbers that are all 0 or 1, or are no rows."""
-    table = rows.items
-    is_table = type(table) is np.ndarray and table.ndim == 2 and table.dtype.kind in "iu"
-    return not len(rows) or (is_table and 0 <= table.min(initial=0) <= table.max(initial=0) <= 1)
 
 
 def _items(rows: Rows, shard: Shard | Exception) -> Items | Exception:
@@ -158,8 +152,10 @@ def _summary(items: Items | Exception) -> Summary | Exception:
     return items if isinstance(items, Exception) else Summary(len(items.rows), items.rows[:1])
 
 
-def _check_form(sample: nw.Index, item: Rows, first: int) -> None:
+def _check_form(sample: nw.Index, columns: list[str], item: Rows, first: int) -> None:
     """Each partition has been read on its own, and may agree with itself but not with the others."""
+    if (own := column_names(item.items)) != columns:
+        raise ValueError(f"the rows from row {first} on have the columns {own}, and the earlier ones {columns}")
     try:
         if sample.within(item.items, limit=1, where=[False]).skipped:
             raise ValueError("they have another width")
