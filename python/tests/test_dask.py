@@ -366,7 +366,7 @@ def test_a_folder_is_whole_or_refused(tmp_path):
         shards.save(folder)
     with pytest.raises(FileNotFoundError, match="no such folder to save in"):
         shards.save(tmp_path / "absent" / "saved")
-    with pytest.raises(TypeError, match="only plain data"):
+    with pytest.raises(TypeError, match=r"only plain data, and no object$"):
         nd.Index(bag([1, 2, object()], [0, 2, 3]), lambda a, b: 1, method="scan").save(tmp_path / "objects")
     assert list(tmp_path.iterdir()) == [folder]
 

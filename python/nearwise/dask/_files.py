@@ -85,9 +85,10 @@ def _stem(folder: Path, at: int) -> Path:
 def _save_shard(shard: Shard, items: Items, stem: Path) -> None:
     if not stem.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "the workers and the client must share the folder", str(stem.parent))
-    shard.index.save(stem.with_suffix(".nwi"))
+    # The items go first: of odd objects, an index's own error suggests options that shards lack.
     with _durable(stem.with_suffix(".npz")) as file:
         np.savez(file, live=items.live, **_as_arrays(items.rows.items))
+    shard.index.save(stem.with_suffix(".nwi"))
 
 
 def _as_arrays(rows: Any) -> dict[str, Any]:
