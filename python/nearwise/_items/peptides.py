@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
-from .._native import Pssm
 from .._requests import whole
 from .reader import Reader, as_list, pandas_index
 
@@ -67,6 +66,16 @@ class Fragments:
     def __repr__(self) -> str:
         return f"<nearwise.Fragments: {len(self):,} windows, {self.skipped:,} skipped>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Windows are stored only in an index, and a scan adds nothing to them."""
+        from .._index import Index
+
+        return _windows_of, (Index(self, "blosum62", method="scan"),)
+
+
+def _windows_of(index: Any) -> Any:
+    return index._source.windows
+
 
 def fragments(sequences: Any, length: int | Iterable[int] = 10) -> Fragments:
     """Every window of the 20 standard residues, by sequence and offset, for "blosum62" and the other matrices.
@@ -91,6 +100,16 @@ def fragments(sequences: Any, length: int | Iterable[int] = 10) -> Fragments:
     return Fragments(_native.Windows([_plain(row) for row in rows], lengths), ids)
 
 
+class Pssm:
+    """A position-specific query, as `nearwise.pssm` makes it."""
+
+    def __init__(self, scores: NDArray[np.float64], alphabet: str) -> None:
+        self._query, self._arguments = _native.Pssm(scores.ravel().tolist(), alphabet), (scores.copy(), alphabet)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pssm, self._arguments
+
+
 def pssm(scores: Any, alphabet: str | None = None) -> Pssm:
     """A position-specific query. Its distance to an item is the best score that it could give, less the item's.
 
@@ -101,15 +120,17 @@ def pssm(scores: Any, alphabet: str | None = None) -> Pssm:
     """
     if isinstance(scores, Mapping):
         scores, alphabet = np.transpose(list(scores.values())), "".join(scores)
-    table, alphabet = _scores(scores, alphabet)
-    return Pssm(table.ravel().tolist(), alphabet)
+    return Pssm(*_scores(scores, alphabet))
 
 
 class Matrix:
     """A substitution matrix of one's own, as `nearwise.matrix` makes it."""
 
-    def __init__(self, metric: _native.Metric) -> None:
-        self._metric = metric
+    def __init__(self, source: str | list[float], alphabet: str | None = None) -> None:
+        self._metric, self._arguments = _native.Metric.matrix(source, alphabet), (source, alphabet)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Matrix, self._arguments
 
     @property
     def is_quasimetric(self) -> bool:
@@ -126,13 +147,13 @@ def matrix(scores: Any, alphabet: str | None = None) -> Matrix:
         alphabet: The residue of each row and column of an array. By default "ACDEFGHIKLMNPQRSTVWY".
     """
     if isinstance(scores, str | os.PathLike):
-        return Matrix(_from_file(scores, _native.Metric.matrix))
+        return _from_file(scores, Matrix)
     if isinstance(scores, Mapping):
         scores, alphabet = _square(scores)
     elif (rows := pandas_index(scores)) is not None and all(isinstance(row, str) for row in rows):
         scores, alphabet = _square(scores.to_dict("index"))
     table, alphabet = _scores(scores, alphabet)
-    return Matrix(_native.Metric.matrix(table.ravel().tolist(), alphabet))
+    return Matrix(table.ravel().tolist(), alphabet)
 
 
 def _square(scores: Mapping[Any, Any]) -> tuple[list[list[Any]], str]:
@@ -196,8 +217,10 @@ class PeptidesReader(Reader):
 
     def queries(self, given: Any) -> tuple[object, bool]:
         if isinstance(given := _plain(given), str | Pssm):
-            return [given], True
-        rows = self.data(given)
-        if isinstance(rows, list) and 0 < sum(isinstance(row, Pssm) for row in rows) < len(rows):
+            return [given if isinstance(given, str) else given._query], True
+        if not isinstance(rows := self.data(given), list):
+            return rows, False
+        profiles = [row._query for row in rows if isinstance(row, Pssm)]
+        if 0 < len(profiles) < len(rows):
             raise TypeError("a batch holds peptides or position-specific queries, not both")
-        return rows, False
+        return profiles or rows, False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -106,9 +105,7 @@ def build(data: Partitions, metric: Any, options: dict[str, Any]) -> Layout:
     # The sample warns of a function that is scanned, so the shards need not.
     is_scanned = callable(metric) and options.get("assume") is None and options.get("method", "auto") == "auto"
     quiet = options | {"method": "scan"} if is_scanned else options
-    # A matrix can be pickled only inside an index.
-    recipe = nw.Index([], metric, **options) if isinstance(metric, nw.Matrix) else metric
-    shards = graph.lazy([graph.task(_shard, parts[at], bounds[at], recipe, quiet, bits) for at in kept]).persist()
+    shards = graph.lazy([graph.task(_shard, parts[at], bounds[at], metric, quiet, bits) for at in kept]).persist()
 
     graph = Graph()
     parts, built = graph.take(data._rows), graph.take(shards)
@@ -130,13 +127,7 @@ def _shard(rows: Rows, first: int, metric: Any, options: dict[str, Any], bits: B
     """An error is a result, so that the first bad row is named whichever task ends first."""
     try:
         with numbered(row=first):
-            if isinstance(metric, nw.Index):
-                index = copy.copy(metric)
-                index.add(rows.items)
-            elif bits is not None:
-                index = bits.build(rows, metric, options)
-            else:
-                index = nw.Index(rows.items, metric, **options)
+            index = nw.Index(rows.items, metric, **options) if bits is None else bits.build(rows, metric, options)
     except (TypeError, ValueError) as error:
         return error
     return Shard(index, first)
