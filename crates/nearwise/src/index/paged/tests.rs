@@ -313,7 +313,8 @@ fn a_changed_or_missing_byte_gives_an_error_or_the_right_answer() {
     assert!(refused > 520);
     for length in (0..600).chain((512..bytes.len()).step_by(2050)) {
         // Beside a writer the length changes, so a reader misses no whole block until it needs one.
-        let is_noticed = |read| read == Some(Fault::Truncated) || (read.is_none() && length % 4100 == 512);
+        let is_noticed =
+            |read: Option<Fault>| read == Some(Fault::Truncated) || (read.is_none() && length % 4100 == 512);
         assert!([Access::Read, Access::Verify].into_iter().all(|access| is_noticed(fault(&bytes[..length], access))));
         assert_eq!(fault(&bytes[..length], Access::Write), Some(Fault::Truncated));
     }
