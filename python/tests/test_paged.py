@@ -242,15 +242,15 @@ def test_a_forked_child_may_ask_but_leaves_the_file_alone(path):
 
 LARGER_THAN_MEMORY = """
 import re, resource, sys, numpy as np, nearwise as nw
-batches = lambda: (np.random.default_rng(seed).random((1000, 1)) * np.arange(96) + seed % 7 for seed in range(100))
+batches = lambda: (np.random.default_rng(seed).random((250, 1)) + np.arange(384) + seed for seed in range(100))
 queries = next(batches())[:3] + 0.25
 used = int(re.search(r"VmData:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
 resource.setrlimit(resource.RLIMIT_DATA, (used + (16 << 20),) * 2)
-with nw.open(sys.argv[1], "chebyshev", method=sys.argv[2], page_size=16384, cache_bytes=2 << 20, threads=1) as live:
+with nw.open(sys.argv[1], "chebyshev", method=sys.argv[2], page_size=32768, cache_bytes=2 << 20, threads=1) as live:
     for batch in batches():
         live.add(batch)
     assert live.stats()["bytes"] * live.stats()["fill"] > 4 * (16 << 20)
-    assert live.count(queries[0], 1000) == 100_000
+    assert live.count(queries[0], 1000) == 25_000
     found = live.knn(queries, 5)
 for query, distances, indices in zip(queries, *found):
     gaps = np.concatenate([abs(batch - query).max(1) for batch in batches()])
