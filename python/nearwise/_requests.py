@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._native import Metric
 
 Threshold: TypeAlias = float | NDArray[np.float64] | None
-Approximation: TypeAlias = tuple[float, int | None] | None
+Approximation: TypeAlias = tuple[float, float, int | None] | None
 
 
 class Request(NamedTuple):
@@ -74,10 +74,10 @@ def optional_number(name: str, value: Any) -> float | None:
     return None if value is None else float(value)
 
 
-def approximation(eps: Any, budget: Any) -> Approximation:
-    if eps is None and budget is None:
+def approximation(eps: Any, delta: Any, budget: Any) -> Approximation:
+    if eps is None and delta is None and budget is None:
         return None
-    return optional_number("eps", eps) or 0.0, optional_whole("budget", budget)
+    return optional_number("eps", eps) or 0.0, optional_number("delta", delta) or 0.0, optional_whole("budget", budget)
 
 
 class MethodOptions(TypedDict, total=False):

@@ -16,7 +16,7 @@ pub struct Ask<'py>(
     Option<PyReadonlyArray1<'py, u8>>,
     bool,
     Option<usize>,
-    Option<(f64, Option<u64>)>,
+    Option<(f64, f64, Option<u64>)>,
     Option<Bound<'py, PyAny>>,
     u8,
     bool,
@@ -61,8 +61,8 @@ impl<'py> Ask<'py> {
         };
         request = limit.iter().copied().fold(request, Request::limit);
         request = max_result_bytes.iter().copied().fold(request, Request::max_result_bytes);
-        if let Some((eps, budget)) = *approximation {
-            request = budget.into_iter().fold(request.eps(eps), Request::budget);
+        if let Some((eps, delta, budget)) = *approximation {
+            request = budget.into_iter().fold(request.eps(eps).delta(delta), Request::budget);
         }
         if let Some(blocks) = &settings.blocks {
             request = match keys {

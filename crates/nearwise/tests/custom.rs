@@ -1,10 +1,11 @@
-//! Users' own distances through the public API: their errors, and cancellation.
+//! Users' own distances through the public API: their errors, cancellation, and the calls that `delta` takes.
 
 use std::num::ParseIntError;
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use nearwise::{Custom, Error, Index, Method};
+use nearwise::{Custom, Error, Found, Index, Method, Request};
 
 #[test]
 fn a_functions_error_comes_back_as_it_was() {
@@ -39,4 +40,24 @@ fn every_build_can_be_cancelled() {
         let builder = Index::builder().method(method).watch(&|_| ControlFlow::Break(()));
         assert_eq!(builder.build(Custom::metric(0..5000, slow)).err(), Some(Error::Cancelled));
     }
+}
+
+#[test]
+fn delta_measures_the_items_once_and_again_when_they_change() {
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    let line = Custom::new((0..600).map(|at| 10 * at), |a: &u32, b| {
+        CALLS.fetch_add(1, Relaxed);
+        a.abs_diff(*b)
+    });
+    let mut index = Index::build(line).unwrap();
+    let ask = |index: &Index<_>, delta| {
+        let found: Found = index.search([39], &Request::knn(1).delta(delta)).unwrap();
+        (found.positions()[0], found.is_exact(), CALLS.swap(0, Relaxed) - found.costs[0].evaluations)
+    };
+    // Every item is 10 from its neighbour, so the scan ends at 30.
+    assert_eq!(ask(&index, 0.001), (4, true, 0));
+    assert_eq!(ask(&index, 0.1), (3, false, 500 * 600));
+    assert_eq!(ask(&index, 0.2), (3, false, 0));
+    index.add(Vec::from_iter((0..30).map(|at| 9000 + at))).unwrap();
+    assert_eq!(ask(&index, 0.02), (4, false, 500 * 630));
 }

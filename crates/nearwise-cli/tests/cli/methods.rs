@@ -23,3 +23,10 @@ fn a_budget_limits_the_evaluations() {
     assert!(run.err.contains("1 query's answer may be inexact") && run.err.contains("to build"), "{}", run.err);
     numerals().run("search w.txt 12x4 --budget 7").fails(2, &["budget does not apply"]);
 }
+
+#[test]
+fn delta_stops_at_a_hit_as_near_as_neighbours_get() {
+    let run = numerals().run("search w.txt 12x4 -k 2 --method vp-tree --delta 0.1 --stats");
+    assert!(run.rows().len() == 2 && run.err.contains("1 query's answer may be inexact"), "{}", run.err);
+    numerals().run("search w.txt 12x4 --radius 1 --delta 0.1").fails(2, &["delta applies only"]);
+}

@@ -32,7 +32,7 @@ impl<S: Space> Searcher<S> for Dormant {
         }
         Scan.search(space, queries, tile, out, cx)?;
         // Work is counted in scans here.
-        self.index.charge(out.iter().filter(|out| out.reach() < self.useful).count() as u64);
+        self.index.charge(out.iter().filter(|out| !out.has_stopped() && out.reach() < self.useful).count() as u64);
         Ok(())
     }
 

@@ -38,7 +38,7 @@ pub fn scan_rows<S: Space>(
     loop {
         run.clear();
         run.extend(rows.by_ref().take(RUN));
-        if run.is_empty() {
+        if run.is_empty() || out.iter().all(Collector::has_stopped) {
             return Ok(());
         }
         for (probe, out) in probes.iter_mut().zip(&mut *out) {

@@ -15,7 +15,8 @@ pub trait Classic: super::stored::Layout + Send + Sync {
 
 /// Why a search ends before its time.
 pub enum Stop {
-    BudgetSpent,
+    /// The collector grants no more evaluations.
+    Refused,
     Failed(Error),
 }
 
@@ -174,7 +175,7 @@ impl<'a, 'c> Visit<'a, 'c> {
 
     fn spend(&mut self) -> Step<()> {
         if self.out.spend(1) == 0 {
-            return Err(Stop::BudgetSpent);
+            return Err(Stop::Refused);
         }
         if self.out.cost.evaluations.is_multiple_of(64) {
             self.cx.poll()?;

@@ -181,13 +181,23 @@ impl<'a> Trial<'a> {
             }
         }
 
+        // A stop by `delta` leaves as many hits as ever, all true and in order, and says that it happened.
+        let everything = &self.given.iter().find(|(_, ask)| ask.limit > Some(self.items)).unwrap().0;
+        let (expected, ask) =
+            self.given.iter().filter(|(_, ask)| matches!(ask.limit, Some(1..=5))).nth(turn % 4).unwrap();
+        let found = index.search(self.queries.clone(), &ask.request().delta(0.6)).unwrap();
+        for (query, hits) in lists(&found).iter().enumerate() {
+            let are_true = hits.is_sorted_by(|a, b| a < b) && hits.iter().all(|hit| everything[query].contains(hit));
+            let is_honest = found.costs[query].approximate || *hits == expected[query];
+            assert!(are_true && is_honest && hits.len() == expected[query].len(), "delta, {}", context(ask));
+        }
+
         let each = || Queries::Each(EachItem::among(0..self.from_items.len()));
         for (ask, include_self) in self.own.iter().zip([false, false, true].into_iter().cycle()) {
             let found = index.search(each(), &ask.request().include_self(include_self)).unwrap();
             assert_same(&found, &ask.scan(self.from_items, !include_self), || context(ask));
         }
 
-        let everything = &self.given.iter().find(|(_, ask)| ask.limit > Some(self.items)).unwrap().0;
         for (single, expected) in self.singles.iter().zip(everything).skip(turn % 4).step_by(4) {
             let mut nearest = index.nearest(single.clone(), None).unwrap();
             let taken = std::iter::from_fn(|| nearest.next_watched(None).unwrap()).take(70);

@@ -120,6 +120,7 @@ pub struct Request<'a> {
     measure: Measure,
     strict: bool,
     pub(crate) approximation: Approximation,
+    pub(crate) delta: f64,
     pub(crate) mask: Option<&'a [bool]>,
     pub(crate) blocks: Option<Arc<Partition>>,
     pub(crate) query_blocks: Option<Vec<u32>>,
@@ -168,6 +169,14 @@ impl<'a> Request<'a> {
     pub fn eps(mut self, eps: f64) -> Self {
         self.approximation.eps = eps;
         self
+    }
+
+    /// Lets a query for the k nearest stop once the last of them is probably within `1 + eps` times the true one. That
+    /// fails for about this share at most of the queries that are like the items.
+    ///
+    /// The first such request for a `k` searches for the neighbours of 500 items, and the index keeps their distances.
+    pub fn delta(self, delta: f64) -> Self {
+        Self { delta, ..self }
     }
 
     /// Stops each query after this many evaluations, though a k-NN query not before it holds k hits. For the scan and

@@ -28,6 +28,7 @@ impl Terms {
         for (option, given) in [
             ("a limit", request.limit.is_some()),
             ("eps", request.approximation.eps != 0.0),
+            ("delta", request.delta != 0.0),
             ("budget", request.approximation.budget.is_some()),
             ("include_self", request.include_self),
             ("query_block", request.query_blocks.is_some()),

@@ -19,7 +19,7 @@ pub struct Cost {
     pub nodes: u64,
     /// Leaves, table bins and blocks of rows opened.
     pub bins: u64,
-    /// Whether `eps` or a spent budget may have lost hits.
+    /// Whether `eps`, `delta` or a spent budget may have lost hits.
     pub approximate: bool,
 }
 
@@ -28,6 +28,15 @@ pub struct Cost {
 pub struct Approximation {
     pub eps: f64,
     pub budget: Option<u64>,
+    /// A query stops once it holds all its hits, and the last is this near.
+    pub enough: Option<f64>,
+}
+
+impl Approximation {
+    /// The most that `eps` lets be returned for this true distance.
+    pub fn stretched(&self, distance: f64) -> f64 {
+        if distance > 0.0 { distance * (1.0 + self.eps) } else { distance / (1.0 + self.eps) }
+    }
 }
 
 /// What all the queries of a batch keep.
@@ -253,6 +262,18 @@ impl<'a> Collector<'a> {
         self.goal.approximation.eps
     }
 
+    /// Hits that are all this near end the query.
+    #[inline(always)]
+    pub fn enough(&self) -> Option<f64> {
+        self.goal.approximation.enough
+    }
+
+    /// Whether the query has ended before its time. Nothing is within its reach then.
+    #[inline(always)]
+    pub fn has_stopped(&self) -> bool {
+        self.reach == f64::MIN
+    }
+
     pub fn has_budget(&self) -> bool {
         self.goal.approximation.budget.is_some()
     }
@@ -263,17 +284,17 @@ impl<'a> Collector<'a> {
         let is_eligible = |position: u32| {
             position != self.excluded.0 && (!only_by_tie || position < self.bound.position()) && self.is_open(position)
         };
-        self.items(row).any(is_eligible)
+        !self.has_stopped() && self.items(row).any(is_eligible)
     }
 
     /// Counts as many of `wanted` evaluations as the budget grants, and gives their number. It never leaves a k-NN
     /// query with fewer than k hits.
     #[inline]
     pub fn spend(&mut self, wanted: usize) -> usize {
-        let mut granted = wanted;
+        let mut granted = if self.has_stopped() { 0 } else { wanted };
         if let Some(budget) = self.goal.approximation.budget {
             let lacking = self.goal.limit.filter(|_| self.farthest == f64::MAX).map_or(0, |k| k - self.hits.len());
-            granted = wanted.min(lacking.max(budget.saturating_sub(self.cost.evaluations) as usize));
+            granted = granted.min(lacking.max(budget.saturating_sub(self.cost.evaluations) as usize));
             self.cost.approximate |= granted == 0;
         }
         self.cost.evaluations += granted as u64;
@@ -320,7 +341,7 @@ impl<'a> Collector<'a> {
     #[inline]
     fn fill(&mut self) {
         sort(&mut self.hits);
-        self.tighten(self.hits[self.hits.len() - 1].min(self.bound));
+        self.end_at(self.hits[self.hits.len() - 1].min(self.bound));
     }
 
     #[inline]
@@ -359,13 +380,13 @@ impl<'a> Collector<'a> {
         let last = self.hits.len() - 1;
         if last < SORTED_UP_TO {
             insert(&mut self.hits, last, key);
-            return self.tighten(self.hits[last]);
+            return self.end_at(self.hits[last]);
         }
         if !std::mem::replace(&mut self.is_heap, true) {
             self.hits.reverse();
         }
         sift_down(&mut self.hits, key);
-        self.tighten(self.hits[0].min(self.bound));
+        self.end_at(self.hits[0].min(self.bound));
     }
 
     #[inline(always)]
@@ -374,6 +395,15 @@ impl<'a> Collector<'a> {
         if self.hits.len().is_multiple_of(CHARGE) && self.goal.allowance.charge(CHARGE).is_err() {
             // Nothing is within this reach, so the search ends soon, and the next charge reports why.
             self.tighten(Key::new(f64::MIN, 0));
+        }
+    }
+
+    /// The hits are full, and this is the last.
+    #[inline(always)]
+    fn end_at(&mut self, last: Key) {
+        self.tighten(last);
+        if self.enough().is_some_and(|enough| self.farthest <= enough) {
+            (self.reach, self.cost.approximate) = (f64::MIN, true);
         }
     }
 

@@ -1,9 +1,12 @@
 //! Running a batch: checking it, cutting it into tiles and sharing them among threads.
 
+mod probable;
 mod tile;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
+
+pub use probable::Spacing;
 
 use super::gathering::Gathering;
 use super::{Asked, Found, Partition, Request, Segment, State, Threshold};
@@ -102,8 +105,10 @@ fn attempt<S: Space>(
         }
         (None, None) => {}
     }
-    let approximation @ Approximation { eps, budget } = request.approximation;
+    let (mut approximation @ Approximation { eps, budget, .. }, delta) = (request.approximation, request.delta);
     require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
+    require!((0.0..1.0).contains(&delta), "delta must be 0 or more and below 1, not {delta}");
+    require!(delta == 0.0 || request.limit.is_some(), "delta applies only to the k nearest; give k or a limit");
 
     let (mut findable, mut eligible) = (state.len, Vec::new());
     if budget.is_some() && !segments.iter().all(|segment| segment.searcher.takes_budget()) {
@@ -129,6 +134,13 @@ fn attempt<S: Space>(
     let leaves_self_out = given.is_none() && !request.include_self;
     if let Some(limit) = columns {
         allowance.check(count.saturating_mul(limit.min(findable.saturating_sub(leaves_self_out.into()))))?;
+    }
+
+    // A query that finds itself has one neighbour fewer to find.
+    let others = limit.filter(|&k| k < findable).map_or(0, |k| k.saturating_sub(request.include_self.into()));
+    if delta > 0.0 && others > 0 && count > 0 {
+        let rare = state.spacing.quantile(state, others, delta, request.watcher)?;
+        approximation.enough = rare.map(|distance| approximation.stretched(distance));
     }
 
     let goal = Goal {

@@ -20,6 +20,9 @@ impl<'a> Collector<'a> {
             trunk.goal.approximation.budget.map(|budget| budget.saturating_sub(trunk.cost.evaluations));
         let is_full = trunk.bound.position() != NOBODY;
         self.start(if is_full { trunk.farthest.next_down() } else { trunk.farthest }, excluded);
+        if trunk.has_stopped() {
+            self.reach = trunk.reach;
+        }
         (self.block, self.floor) = (trunk.block, Floor { position: trunk.floor.position, ..Floor::default() });
     }
 

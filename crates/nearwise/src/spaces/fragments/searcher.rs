@@ -117,7 +117,9 @@ impl FragmentSearcher {
         for start in group.rows.clone().step_by(scan::RUN).take_while(|_| !left.is_empty()) {
             let end = group.rows.end.min(start.saturating_add(scan::RUN as Row));
             for &(slot, seeker) in &left {
-                scan::scan(seeker, start.max(out[slot].first_row()).min(end)..end, &mut out[slot], cx);
+                if !out[slot].has_stopped() {
+                    scan::scan(seeker, start.max(out[slot].first_row()).min(end)..end, &mut out[slot], cx);
+                }
             }
             cx.poll()?;
         }
