@@ -1,14 +1,17 @@
 //! A user's function as the distance: one of Python, or a compiled one.
 
+mod tokens;
+
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use nearwise::any::Object;
-use nearwise::{Custom, Number};
+use nearwise::{Custom, Item, Method, Number};
+use numpy::PyArray1;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyList};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::types::{PyFloat, PyFrozenSet, PyInt, PyList};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
 
 use crate::calls::raise;
 use crate::compiled::Code;
@@ -100,21 +103,53 @@ impl Function {
             }
         };
         if let Some(split) = split {
-            let (split, holdings) = (holdings.objects.hold(split), holdings.objects.clone());
-            space = space.try_split(move |items| {
-                let decide = Python::attach(|py| {
-                    held(&split).call1(py, (PyList::new(py, items.iter().map(|item| held(item)))?,))
-                })?;
-                if !Python::attach(|py| decide.bind(py).is_callable()) {
-                    return Err(PyTypeError::new_err("split must return a function of one item"));
-                }
-                let decide = holdings.hold(decide);
-                PyResult::Ok(move |item: &Object| {
-                    Python::attach(|py| number(held(&decide).bind(py).call1((held(item),))?))
-                })
-            });
+            let split = splitter(split, &holdings, |py, item: &Object| Ok(held(item).bind(py).clone()));
+            space = space.try_split(move |items| split(&mut items.iter().copied()));
         }
         Ok((tolerance.into_iter().try_fold(space, Custom::tolerance).map_err(raise)?, holdings))
+    }
+}
+
+type Decide<T> = Box<dyn Fn(&T) -> PyResult<Number> + Send + Sync>;
+
+/// Calls `split` and the functions that it returns, on items as `shown`.
+fn splitter<T: 'static>(
+    split: Py<PyAny>,
+    holdings: &Holdings,
+    shown: for<'py> fn(Python<'py>, &T) -> PyResult<Bound<'py, PyAny>>,
+) -> impl Fn(&mut dyn Iterator<Item = &T>) -> PyResult<Decide<T>> + use<T> {
+    let (split, holdings) = (holdings.objects.hold(split), holdings.objects.clone());
+    move |items| {
+        Python::attach(|py| {
+            let decide = held(&split).call1(py, (items.map(|item| shown(py, item)).collect::<PyResult<Vec<_>>>()?,))?;
+            if !decide.bind(py).is_callable() {
+                return Err(PyTypeError::new_err("split must return a function of one item"));
+            }
+            let decide = holdings.hold(decide);
+            let call = move |item: &T| Python::attach(|py| number(held(&decide).bind(py).call1((shown(py, item)?,))?));
+            Ok(Box::new(call) as Decide<T>)
+        })
+    }
+}
+
+/// The method with the user's `split` for a built-in metric, if there is one, and then what holds its functions.
+pub fn with_split(py: Python, method: Method, split: Option<Py<PyAny>>) -> PyResult<(Method, Option<Py<Holdings>>)> {
+    let Some(split) = split else { return Ok((method, None)) };
+    let holdings = Holdings::default();
+    let split = splitter(split, &holdings, plain_item);
+    Ok((method.try_split(move |items: &[Item]| split(&mut items.iter())), Some(Py::new(py, holdings)?)))
+}
+
+fn plain_item<'py>(py: Python<'py>, item: &Item) -> PyResult<Bound<'py, PyAny>> {
+    match item {
+        Item::Text(text) => text.into_bound_py_any(py),
+        Item::Vector(values) => Ok(PyArray1::from_slice(py, values).into_any()),
+        Item::Place { lat, lon } => (lat, lon).into_bound_py_any(py),
+        Item::Bits(bits) => Ok(PyArray1::from_slice(py, bits).into_any()),
+        Item::Tokens(spellings) => {
+            let tokens = spellings.iter().map(|spelling| tokens::token(py, spelling));
+            Ok(PyFrozenSet::new(py, tokens.collect::<PyResult<Vec<_>>>()?)?.into_any())
+        }
     }
 }
 

@@ -1,11 +1,11 @@
-//! Users' own distances through the public API: their errors, cancellation, and the calls that `delta` takes.
+//! Users' own functions through the public API: their errors, cancellation, and the calls that `delta` takes.
 
 use std::num::ParseIntError;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use nearwise::{Custom, Error, Found, Index, Method, Request};
+use nearwise::{Custom, Error, Found, Index, Method, Place, Request, Vectors};
 
 #[test]
 fn a_functions_error_comes_back_as_it_was() {
@@ -60,4 +60,22 @@ fn delta_measures_the_items_once_and_again_when_they_change() {
     assert_eq!(ask(&index, 0.2), (3, false, 0));
     index.add(Vec::from_iter((0..30).map(|at| 9000 + at))).unwrap();
     assert_eq!(ask(&index, 0.02), (4, false, 500 * 630));
+}
+
+#[test]
+fn a_methods_split_takes_the_items_of_a_built_in_metric() {
+    let by_latitude = Method::decision_tree().split(|places: &[Place]| {
+        let mean = places.iter().map(|place| place.lat).sum::<f64>() / places.len() as f64;
+        move |place: &Place| 111.19 * (place.lat - mean)
+    });
+    let builder = Index::builder().method(by_latitude);
+    let places = (0..800).map(|at| Place { lat: f64::from(at) / 10.0, lon: 5.0 });
+    let index = builder.build(Vectors::haversine(places).unwrap()).unwrap();
+    let found = index.within(Place { lat: 40.0, lon: 5.0 }, 12).unwrap();
+    assert!(found.positions().len() == 3 && found.costs[0].evaluations == 3);
+
+    let refusal = builder.build(Vectors::euclidean(&Vec::from_iter((0..20).map(|at| [f64::from(at)]))).unwrap()).err();
+    assert!(matches!(refusal, Some(Error::Usage(cause)) if cause.contains("Vec<f64>")));
+    let refusal = builder.build(Custom::metric(0..20_u32, |a, b| a.abs_diff(*b))).err();
+    assert!(matches!(refusal, Some(Error::Usage(cause)) if cause.contains("to the space")));
 }

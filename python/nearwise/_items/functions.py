@@ -10,7 +10,7 @@ from typing import Any
 from .compiled import Code, compiled_reader
 from .objects import ObjectReader
 
-__all__ = ["Function", "ObjectReader", "read_function"]
+__all__ = ["Function", "ObjectReader", "read_function", "read_split"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,12 @@ class Function:
     split: Callable[..., Any] | None
 
 
+def read_split(split: Callable[..., Any] | None) -> Callable[..., Any] | None:
+    if split is not None and not callable(split):
+        raise TypeError(f"split must be a function, not {split!r}")
+    return split
+
+
 def read_function(
     function: Any, data: Any, method: str, assume: str | None, tolerance: float | None, split: Callable[..., Any] | None
 ) -> tuple[Function, ObjectReader]:
@@ -32,7 +38,5 @@ def read_function(
         warnings.warn(f'{message}; method="scan" silences this', stacklevel=3)
     if not isinstance(assume, str | None):
         raise TypeError(f'assume must be "metric" or "quasimetric", not {assume!r}')
-    if split is not None and not callable(split):
-        raise TypeError(f"split must be a function, not {split!r}")
-    reader = compiled_reader(function, data, assume == "quasimetric", split is not None)
+    reader = compiled_reader(function, data, assume == "quasimetric", read_split(split) is not None)
     return Function(function, reader.code if reader else None, assume, tolerance, split), reader or ObjectReader()

@@ -47,7 +47,7 @@ impl Adapter {
         }
     }
 
-    fn answer(&self, probe: &mut dyn Probe, out: &mut Collector, cx: &Context) -> Result<()> {
+    pub fn answer(&self, probe: &mut dyn Probe, out: &mut Collector, cx: &Context) -> Result<()> {
         match self.index.search(&mut Visit::new(probe, out, self.stored, cx)) {
             Ok(()) | Err(Stop::Refused) => cx.poll(),
             Err(Stop::Failed(error)) => Err(error),

@@ -12,6 +12,7 @@ mod hyperplanes;
 mod pivots;
 mod rings;
 mod scan;
+mod splitting;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -39,6 +40,9 @@ use crate::search::{Context, Kind, Method, Plan, Searcher, Space, Trust, Tuned, 
 
 /// Builds the method asked for: a classic index here, anything else by the space itself.
 pub fn build<S: Space>(space: S, wish: &Wish, cx: &Context) -> Result<Tuned<S>> {
+    if let Some(split) = &wish.method.split {
+        return splitting::build(space, split, wish, cx);
+    }
     let Some((choice, plan)) = plan(&Distances::new(&space, wish.seed, cx), wish)? else {
         return space.tune(wish, cx);
     };

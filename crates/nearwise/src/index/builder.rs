@@ -97,6 +97,12 @@ impl<'a> Builder<'a> {
         Ok(Index(Arc::new(State::new(vec![segment], issued, skipped.into(), settings.into()))))
     }
 
+    /// That of a file, with the functions that no file holds.
+    pub(super) fn wish_to_load(&self, saved: &Wish) -> Result<Wish> {
+        let method = Method { split: self.wish.method.split.clone(), ..saved.method.clone() };
+        method.check_split().map(|()| Wish { method, ..saved.clone() })
+    }
+
     pub(super) fn settings(&self) -> Result<Settings> {
         self.check()?;
         let (level, threads) = (self.level.map_or_else(chosen_level, Ok)?, self.threads.unwrap_or_else(all_cores));

@@ -2,7 +2,9 @@
 
 use std::str::FromStr;
 
+use super::Split;
 use crate::error::{Error, Result, by_name, names, require, unknown};
+use crate::store::{Reader, Stored, Writer};
 
 /// One line for each method: its variant, constructor, name and options.
 macro_rules! methods {
@@ -73,7 +75,7 @@ methods! {
     SaTree sa_tree "sa-tree" []
     /// The dynamic spatial approximation tree.
     DynamicSaTree dynamic_sa_tree "dynamic-sa-tree" [arity]
-    /// Pestov's tree of 1-Lipschitz functions: distance differences, or those of [`Custom::split`](crate::Custom::split).
+    /// Pestov's tree of 1-Lipschitz functions: distance differences, or those of [`Self::split`].
     DecisionTree decision_tree "decision-tree" [leaf_size]
     /// FSIndex: peptides in bins by the groups of all their residues.
     FsIndex fs_index "fs-index" []
@@ -93,6 +95,7 @@ macro_rules! options {
         #[derive(Clone, Debug, PartialEq)]
         pub struct Method {
             pub(crate) kind: Kind,
+            pub(crate) split: Option<Split>,
             $(pub(crate) $name: Option<$type>),*
         }
 
@@ -101,7 +104,7 @@ macro_rules! options {
             pub const OPTIONS: &[(&str, &str)] = &[$((stringify!($name), $help)),*];
 
             fn of(kind: Kind) -> Self {
-                Self { kind, $($name: None),* }
+                Self { kind, split: None, $($name: None),* }
             }
 
             $(#[doc = concat!($help, ".")]
@@ -124,6 +127,7 @@ macro_rules! options {
                     require!(self.takes(name), "{name} does not apply to method {}", self.name());
                     require!(valid(value), "{name} must be {}", $range);
                 })*
+                self.check_split()?;
                 require!(self.tau.is_some() || !self.takes("tau"), "vp-forest needs tau, the radius to build it for");
                 Ok(())
             }
@@ -161,8 +165,30 @@ impl Method {
         names(KINDS)
     }
 
+    pub(crate) fn check_split(&self) -> Result<()> {
+        let may_split = self.split.is_none() || self.kind == Kind::DecisionTree;
+        require!(may_split, "split does not apply to method {}", self.name());
+        Ok(())
+    }
+
     pub(crate) fn unsuited(&self, metric: &str) -> Error {
         Error::Usage(format!("method {} does not apply to {metric}", self.name()))
+    }
+}
+
+/// A file holds no functions.
+impl Stored for Method {
+    fn write(&self, out: &mut Writer) {
+        out.put(&self.kind);
+        out.put(&((self.arity, self.pivots), (self.pivot_selection, self.inner_share)));
+        out.put(&((self.leaf_size, self.cluster_size), (self.tau, self.max_items)));
+    }
+
+    fn read(from: &mut Reader) -> Result<Self> {
+        let method = Self::of(from.get()?);
+        let ((arity, pivots), (pivot_selection, inner_share)) = from.get()?;
+        let ((leaf_size, cluster_size), (tau, max_items)) = from.get()?;
+        Ok(Self { arity, pivots, pivot_selection, inner_share, leaf_size, cluster_size, tau, max_items, ..method })
     }
 }
 

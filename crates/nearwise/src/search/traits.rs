@@ -1,6 +1,6 @@
 //! The three traits that hold the library together: a space, a prepared query and a built structure.
 
-use super::{Axioms, Collector, Context, Decisions, Menu, Method, Similarity};
+use super::{Axioms, Collector, Context, Decisions, Item, Menu, Method, Similarity};
 use crate::error::{Error, Flaw, Result};
 use crate::store::{Reader, Row, Writer};
 
@@ -31,6 +31,12 @@ pub trait Space: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn decisions(&self) -> Option<&dyn Decisions> {
         None
+    }
+
+    /// One of the queries, as the functions of [`Method::split`] see it.
+    #[doc(hidden)]
+    fn item(&self, _queries: &Self::Queries, _query: Row) -> Result<Item> {
+        Err(Error::Usage("under a function, give split to the space and not to the method".into()))
     }
 
     /// If distances are scores taken from a query's top score, that of one of the queries, or without them of a row.

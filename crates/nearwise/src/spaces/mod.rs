@@ -3,6 +3,7 @@
 pub mod custom;
 pub mod fragments;
 pub mod sets;
+mod splitting;
 pub mod text;
 pub mod vectors;
 

@@ -20,13 +20,13 @@ pub use peptides::{Location, Peptides};
 use probe::FragmentProbe;
 use profile::{Profile, Queries};
 pub use profile::{Pssm, Pssms};
-use residues::ByCode;
+use residues::{ByCode, LETTERS};
 pub use sequences::{Record, Sequences};
 pub use substitution::Substitution;
 use zerocopy::IntoBytes;
 
 use crate::error::{Flaw, Result, merged_flaws};
-use crate::search::{Axioms, Batch, Context, Geometry, Menu, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Batch, Context, Geometry, Item, Menu, Probe, Space, Tuned, Wish};
 use crate::spaces::text::Strings;
 use crate::store::Row;
 
@@ -134,6 +134,11 @@ impl Space for Fragments {
     fn identity(&self, row: Row) -> [&[u8]; 2] {
         let place = self.items.windows.as_ref().map(|_| self.items.starts[row as usize].as_bytes());
         [self.items.get(row), place.unwrap_or_default()]
+    }
+
+    fn item(&self, queries: &Queries, query: Row) -> Result<Item> {
+        let residues = queries.profile(query as usize, &self.matrix).residues;
+        Ok(Item::Text(residues.into_iter().map(|code| char::from(LETTERS[usize::from(code)])).collect()))
     }
 
     fn probe<'a>(&'a self, queries: &'a Queries, query: usize, _: &'a Context) -> Box<dyn Probe + 'a> {

@@ -21,7 +21,7 @@ pub use tokens::{TokenSets, Tokens};
 
 use crate::error::{Flaw, Result};
 use crate::kernel::dispatch;
-use crate::search::{Batch, Collector, Context, Evaluation, Geometry, Menu, Probe, Space, Tuned, Wish};
+use crate::search::{Batch, Collector, Context, Evaluation, Geometry, Item, Menu, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 use crate::tuned::bit_slices::Page;
 
@@ -79,6 +79,7 @@ pub trait Members: Batch + changing::Mergeable + Sized + 'static {
     }
 
     fn identity(&self, row: Row) -> &[u8];
+    fn item(&self, row: Row) -> Item;
     fn bytes(&self) -> usize;
 
     fn as_tokens(&self) -> Option<&Tokens> {
@@ -127,6 +128,10 @@ impl<M: Members> Space for SetSpace<M> {
 
     fn identity(&self, row: Row) -> [&[u8]; 2] {
         [self.members.identity(row), &[]]
+    }
+
+    fn item(&self, queries: &M, query: Row) -> Result<Item> {
+        Ok(queries.item(query))
     }
 
     fn probe<'a>(&'a self, queries: &'a M, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a> {

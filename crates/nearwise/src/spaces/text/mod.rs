@@ -22,7 +22,7 @@ use symbols::Symbols;
 use verifier::TextProbe;
 
 use crate::error::{Flaw, Result};
-use crate::search::{Axioms, Context, Geometry, Menu, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Context, Geometry, Item, Menu, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 
 /// Strings under an edit distance, compared by code point in NFC.
@@ -99,6 +99,12 @@ impl Space for Text {
 
     fn identity(&self, row: Row) -> [&[u8]; 2] {
         self.symbols.identity(row)
+    }
+
+    fn item(&self, queries: &Symbols, query: Row) -> Result<Item> {
+        let mut points = Vec::new();
+        queries.code_points(query, &mut points);
+        Ok(Item::Text(points.into_iter().filter_map(char::from_u32).collect()))
     }
 
     fn probe<'a>(&'a self, queries: &'a Symbols, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a> {

@@ -1,0 +1,60 @@
+//! Giving a decision tree the user's functions, under a built-in metric.
+
+use super::custom::{Measured, Number};
+use super::vectors::Place;
+use crate::error::Cause;
+use crate::search::{Item, Method, Split};
+
+impl Method {
+    /// Supplies the functions of a [decision tree](Self::decision_tree) under a built-in metric, as
+    /// [`Custom::split`](crate::Custom::split) does under a function.
+    ///
+    /// `split` gets a node's items, and returns a function that changes no faster than the distance and is negative on
+    /// about half of them. `T` is an [`Item`] or what it holds: `String`, `Vec<f64>`, [`Place`], `Vec<bool>` or
+    /// `Vec<String>`. No file holds functions, so give the method again to the builder that loads one.
+    ///
+    /// ```
+    /// use nearwise::{Index, Method, Text};
+    ///
+    /// let by_sevens = Method::decision_tree().split(|words: &[String]| {
+    ///     let sevens = |word: &String| word.matches('7').count() as f64;
+    ///     let mean = words.iter().map(sevens).sum::<f64>() / words.len() as f64;
+    ///     move |word: &String| sevens(word) - mean
+    /// });
+    /// let numerals = Vec::from_iter((0..1000).map(|number| number.to_string()));
+    /// let index = Index::builder().method(by_sevens).build(Text::levenshtein(&numerals)?)?;
+    /// assert_eq!(index.knn("7777", 1)?.positions(), [777]);
+    /// # Ok::<(), nearwise::Error>(())
+    /// ```
+    pub fn split<T, F, M>(self, split: impl Fn(&[T]) -> F + Send + Sync + 'static) -> Self
+    where
+        T: TryFrom<Item>,
+        F: Fn(&T) -> M + Send + Sync + 'static,
+        M: Measured,
+    {
+        self.try_split(move |items| Ok::<_, std::convert::Infallible>(split(items)))
+    }
+
+    /// As [`Self::split`], for a `split` that may fail.
+    pub fn try_split<T, F, M, E>(self, split: impl Fn(&[T]) -> Result<F, E> + Send + Sync + 'static) -> Self
+    where
+        T: TryFrom<Item>,
+        F: Fn(&T) -> M + Send + Sync + 'static,
+        M: Measured,
+        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+    {
+        let split = Split::new(move |items| {
+            let decide = split(items).map_err(Cause::new)?;
+            Ok(move |item: &T| decide(item).measured().map(|(Number::Integer(value) | Number::Real(value))| value))
+        });
+        Self { split: Some(split), ..self }
+    }
+}
+
+impl TryFrom<Item> for Place {
+    type Error = Item;
+
+    fn try_from(item: Item) -> Result<Self, Item> {
+        if let Item::Place { lat, lon } = item { Ok(Self { lat, lon }) } else { Err(item) }
+    }
+}
