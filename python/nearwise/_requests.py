@@ -87,6 +87,8 @@ class MethodOptions(TypedDict, total=False):
     inner_share: float | None
     leaf_size: int | None
     cluster_size: int | None
+    cluster_radius: float | None
+    cluster_diameter: float | None
     tau: float | None
     max_items: int | None
 
@@ -98,6 +100,8 @@ def method_options(options: MethodOptions) -> list[tuple[str, str]]:
     readers: dict[str, Callable[[str, Any], object]] = {
         "pivot_selection": lambda _, value: value,
         "inner_share": optional_number,
+        "cluster_radius": optional_number,
+        "cluster_diameter": optional_number,
         "tau": optional_number,
     }
     return [(name, str(readers.get(name, whole)(name, value))) for name, value in options.items() if value is not None]

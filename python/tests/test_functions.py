@@ -270,3 +270,15 @@ def test_queries_are_converted_for_a_numba_function_of_one_signature():
 def test_bad_options(metric, options, error, message):
     with pytest.raises(error, match=message):
         nw.Index([1, 2, 3], metric, **options)
+
+
+@pytest.mark.parametrize(
+    ("method", "option"), [("list-of-clusters", "cluster_radius"), ("antipole-tree", "cluster_diameter")]
+)
+def test_clusters_may_have_a_set_width_which_a_file_keeps(method, option, tmp_path):
+    nw.Index(POINTS[:2], "euclidean", method=method, **{option: 0.2}).save(tmp_path / "clusters.nwi")
+    grown, usual = nw.load(tmp_path / "clusters.nwi"), nw.Index(POINTS, "euclidean", method=method)
+    grown.add(POINTS[2:])
+    assert grown.knn(QUERIES, 5).indices.tolist() == nearest_five(math.dist, POINTS, QUERIES)
+    built = nw.Index(POINTS, "euclidean", method=method, **{option: 0.2})
+    assert grown.stats()["height"] == built.stats()["height"] != usual.stats()["height"]

@@ -1,6 +1,7 @@
-"""split= under the built-in metrics."""
+"""split=, under the built-in metrics and with a function for each child."""
 
 import gc
+import math
 import pickle
 import weakref
 from functools import partial
@@ -83,6 +84,25 @@ def test_the_functions_see_the_items_as_they_are_compared():
     assert sorted(row.tolist() for row in seen(BITS[:2], "hamming")) == sorted(BITS[:2].tolist())
     sets = [frozenset({"a", "\0n1;", 7, -2.5, 2**200}), frozenset({b"\\x\xff:", ("é;", (1, b""), ())})]
     assert set(seen(sets, "jaccard")) == set(sets)
+
+
+def test_each_child_may_have_a_function_that_only_falls_slowly():
+    def uphill(a, b):
+        return max(5 * (b - a), a - b)
+
+    def by_centres(items):
+        return [partial(lambda centre, item: uphill(item, centre), centre) for centre in items[:3]]
+
+    heights, queries = RANDOM.permutation(3000)[:600].tolist(), [-7, 4, 1500, 2222, 4000]
+    found = tree(heights, uphill, by_centres, assume="quasimetric").knn(queries, 4)
+    assert found.indices.tolist() == nw.Index(heights, uphill, method="scan").knn(queries, 4).indices.tolist()
+    assert found.cost.evaluations.max() < 30
+    for wrong in (lambda items: by_centres(items)[0], lambda items: [partial(uphill, one) for one in items[:3]]):
+        with pytest.raises(nw.NotAMetricError, match="1-Lipschitz"):
+            tree(heights, uphill, wrong, assume="quasimetric")
+    balls = tree(POINTS, "euclidean", lambda rows: [partial(math.dist, centre) for centre in rows[:4]]).knn(k=2)
+    assert balls.indices.tolist() == nw.Index(POINTS, "euclidean").knn(k=2).indices.tolist()
+    assert balls.cost.evaluations.mean() < 30
 
 
 def test_a_position_specific_query_is_its_best_peptide():

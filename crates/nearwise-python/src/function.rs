@@ -117,17 +117,22 @@ fn splitter<T: 'static>(
     split: Py<PyAny>,
     holdings: &Holdings,
     shown: for<'py> fn(Python<'py>, &T) -> PyResult<Bound<'py, PyAny>>,
-) -> impl Fn(&mut dyn Iterator<Item = &T>) -> PyResult<Decide<T>> + use<T> {
+) -> impl Fn(&mut dyn Iterator<Item = &T>) -> PyResult<Vec<Decide<T>>> + use<T> {
     let (split, holdings) = (holdings.objects.hold(split), holdings.objects.clone());
     move |items| {
         Python::attach(|py| {
-            let decide = held(&split).call1(py, (items.map(|item| shown(py, item)).collect::<PyResult<Vec<_>>>()?,))?;
-            if !decide.bind(py).is_callable() {
-                return Err(PyTypeError::new_err("split must return a function of one item"));
-            }
-            let decide = holdings.hold(decide);
-            let call = move |item: &T| Python::attach(|py| number(held(&decide).bind(py).call1((shown(py, item)?,))?));
-            Ok(Box::new(call) as Decide<T>)
+            let items = items.map(|item| shown(py, item)).collect::<PyResult<Vec<_>>>()?;
+            let given = held(&split).bind(py).call1((items,))?;
+            let functions: Option<Vec<Bound<PyAny>>> =
+                if given.is_callable() { Some(vec![given]) } else { given.extract().ok() };
+            let Some(functions) = functions.filter(|all| all.iter().all(Bound::is_callable)) else {
+                return Err(PyTypeError::new_err("split must return a function of one item, or a list of them"));
+            };
+            let boxed = |decide: Bound<PyAny>| -> Decide<T> {
+                let decide = holdings.hold(decide.unbind());
+                Box::new(move |item| Python::attach(|py| number(held(&decide).bind(py).call1((shown(py, item)?,))?)))
+            };
+            Ok(functions.into_iter().map(boxed).collect())
         })
     }
 }

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from .compiled import Code, compiled_reader
 from .objects import ObjectReader
 
-__all__ = ["Function", "ObjectReader", "read_function", "read_split"]
+__all__ = ["Function", "ObjectReader", "Split", "read_function", "read_split"]
+
+Decision: TypeAlias = Callable[[Any], float]
+Split: TypeAlias = Callable[[list[Any]], Decision | Sequence[Decision]]
 
 
 @dataclass(frozen=True)

@@ -61,11 +61,13 @@ impl<T: Send + Sync + 'static> Pairs<T> {
 pub struct Known {
     pub least: f32,
     pub most: f32,
+    /// The first rounded up.
+    pub away: f32,
 }
 
 impl Known {
     /// A pivot that was not evaluated, and so bounds nothing.
-    pub const NOTHING: Self = Self { least: f32::NEG_INFINITY, most: f32::INFINITY };
+    pub const NOTHING: Self = Self { least: f32::NEG_INFINITY, most: f32::INFINITY, away: f32::INFINITY };
 
     /// The gap to items that are at most `to` to the pivot, and at least `from` from it.
     #[inline(always)]
@@ -79,6 +81,7 @@ impl Known {
 pub struct Trail {
     pub least: Vec<f32>,
     pub most: Vec<f32>,
+    pub away: Vec<f32>,
 }
 
 impl Trail {
@@ -89,11 +92,12 @@ impl Trail {
     pub fn push(&mut self, known: Known) {
         self.least.push(known.least);
         self.most.push(known.most);
+        self.away.push(known.away);
     }
 
     #[inline(always)]
     pub fn at(&self, slot: usize) -> Known {
-        Known { least: self.least[slot], most: self.most[slot] }
+        Known { least: self.least[slot], most: self.most[slot], away: self.away[slot] }
     }
 
     /// The widest gap between the pivots from `start` on and the item whose pairs begin at `first`.
@@ -108,9 +112,9 @@ impl Trail {
         f32::from_bits(widest.cast_unsigned())
     }
 
-    /// The shortest way to that item through one of those pivots, under a metric.
+    /// The shortest way to that item through one of those pivots.
     pub fn detour(&self, start: usize, pairs: &Pairs, first: usize) -> f32 {
-        shortest(self.most[start..].iter().zip(&pairs.to[first..]).map(|(most, to)| most + to))
+        shortest(self.away[start..].iter().zip(&pairs.from[first..]).map(|(away, from)| away + from))
     }
 }
 
@@ -156,7 +160,7 @@ impl Margin {
             let distance = distance.clamp(f64::from(-CAP), f64::from(CAP));
             rounded_up(distance + 3.0 * self.relative * distance.abs() + 2.0 * self.absolute)
         };
-        Known { least: -above(-to), most: above(from) }
+        Known { least: -above(-to), most: above(from), away: above(to) }
     }
 
     /// The least pruning distance of an item with this gap.

@@ -105,7 +105,7 @@ fn recipe(kind: Kind) -> Option<Recipe> {
         Kind::ListOfClusters => Recipe::Tree(list_of_clusters::build),
         Kind::BisectorTree => Recipe::Tree(bisector_tree::build),
         Kind::MTree => Recipe::Tree(m_tree::build),
-        Kind::AntipoleTree => Recipe::Tree(|distances, _| antipole_tree::build(distances)),
+        Kind::AntipoleTree => Recipe::Tree(antipole_tree::build),
         Kind::GhTree => Recipe::Tree(gh_tree::build),
         Kind::VoronoiTree => Recipe::Tree(voronoi_tree::build),
         Kind::Gnat => Recipe::Tree(gnat::build),

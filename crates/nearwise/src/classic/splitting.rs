@@ -53,14 +53,16 @@ impl<S: Space> Measure for Growing<'_, S> {
 }
 
 impl<S: Space> Decisions for Growing<'_, S> {
-    fn choose(&self, rows: &[Row], cx: &Context) -> Result<(u32, Vec<f64>)> {
+    fn choose(&self, rows: &[Row], cx: &Context) -> Result<Vec<(u32, Vec<f64>)>> {
         let batch = self.space.as_queries(rows);
         let items = || (0..batch.count() as Row).map(|at| cx.poll().and_then(|()| self.space.item(&batch, at)));
-        let decide = (self.split.0)(items().collect::<Result<_>>()?)?;
-        let values = items().map(|item| value(&decide, &item?)).collect::<Result<_>>()?;
-        let mut functions = self.functions.lock().expect("pushing cannot panic");
-        functions.push(decide);
-        Ok((functions.len() as u32 - 1, values))
+        let enter = |decide| {
+            let values = items().map(|item| value(&decide, &item?)).collect::<Result<_>>()?;
+            let mut functions = self.functions.lock().expect("pushing cannot panic");
+            functions.push(decide);
+            Ok((functions.len() as u32 - 1, values))
+        };
+        (self.split.0)(items().collect::<Result<_>>()?)?.into_iter().map(enter).collect()
     }
 }
 

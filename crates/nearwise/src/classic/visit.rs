@@ -75,7 +75,12 @@ impl<'a, 'c> Visit<'a, 'c> {
     /// Whether only the number of hits is wanted, and a detour through a pivot can prove a hit.
     #[inline(always)]
     pub fn may_accept(&self) -> bool {
-        self.out.is_counting() && self.stored.axioms.reported && !self.stored.axioms.directed
+        self.out.is_counting() && self.stored.axioms.reported
+    }
+
+    #[inline(always)]
+    pub fn is_directed(&self) -> bool {
+        self.stored.axioms.directed
     }
 
     /// Whether all that lies within this detour may be counted unevaluated.
@@ -106,7 +111,7 @@ impl<'a, 'c> Visit<'a, 'c> {
     pub fn forward(&mut self, row: Row) -> Step<Known> {
         let to = self.distance_to(row)?;
         Ok(if self.stored.axioms.directed {
-            Known { least: self.known(to, to).least, ..Known::NOTHING }
+            Known { most: f32::INFINITY, ..self.known(to, to) }
         } else {
             self.known(to, to)
         })

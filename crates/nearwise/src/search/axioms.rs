@@ -30,6 +30,6 @@ pub enum Trust {
 
 /// The user's source of 1-Lipschitz functions.
 pub trait Decisions: Sync {
-    /// A new function for these rows: its number for [`Probe::decide`](super::Probe::decide), and its values.
-    fn choose(&self, rows: &[Row], cx: &Context) -> Result<(u32, Vec<f64>)>;
+    /// New functions for these rows, each as its number for [`Probe::decide`](super::Probe::decide) and its values.
+    fn choose(&self, rows: &[Row], cx: &Context) -> Result<Vec<(u32, Vec<f64>)>>;
 }

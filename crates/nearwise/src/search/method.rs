@@ -58,13 +58,13 @@ methods! {
     /// The excluded-middle vantage-point forest. It needs [`Self::tau`].
     VpForest vp_forest "vp-forest" [tau leaf_size]
     /// The List of Clusters.
-    ListOfClusters list_of_clusters "list-of-clusters" [cluster_size]
+    ListOfClusters list_of_clusters "list-of-clusters" [cluster_size cluster_radius]
     /// The bisector tree.
     BisectorTree bisector_tree "bisector-tree" [inner_share leaf_size]
     /// The M-tree.
     MTree m_tree "m-tree" [arity]
     /// The Antipole tree.
-    AntipoleTree antipole_tree "antipole-tree" []
+    AntipoleTree antipole_tree "antipole-tree" [cluster_diameter]
     /// The generalised hyperplane tree.
     GhTree gh_tree "gh-tree" [arity leaf_size]
     /// The Voronoi tree.
@@ -128,6 +128,8 @@ macro_rules! options {
                     require!(valid(value), "{name} must be {}", $range);
                 })*
                 self.check_split()?;
+                let has_both = self.cluster_size.is_some() && self.cluster_radius.is_some();
+                require!(!has_both, "give cluster_size or cluster_radius, not both");
                 require!(self.tau.is_some() || !self.takes("tau"), "vp-forest needs tau, the radius to build it for");
                 Ok(())
             }
@@ -148,6 +150,10 @@ options! {
     leaf_size: usize, |size| size >= 1, "at least 1, and whole";
     "The items of a cluster, besides its centre"
     cluster_size: usize, |size| size >= 1, "at least 1, and whole";
+    "The radius of every cluster of a list, in place of a size"
+    cluster_radius: f64, |radius| (0.0..f64::INFINITY).contains(&radius), "a number, 0 or more";
+    "The diameter up to which an Antipole tree leaves a cluster whole"
+    cluster_diameter: f64, |diameter| (0.0..f64::INFINITY).contains(&diameter), "a number, 0 or more";
     "The radius up to which a VP forest bounds its worst case"
     tau: f64, |tau| (0.0..f64::INFINITY).contains(&tau), "a number, 0 or more";
     "The most items that AESA accepts"
@@ -176,16 +182,23 @@ impl Method {
     }
 }
 
-/// A file holds no functions.
+/// A file holds no functions. Options for which the record has no place follow the name, as text.
 impl Stored for Method {
     fn write(&self, out: &mut Writer) {
-        out.put(&self.kind);
+        let others = [("cluster_radius", self.cluster_radius), ("cluster_diameter", self.cluster_diameter)];
+        let others = others.into_iter().filter_map(|(name, value)| Some(format!(" {name}={}", value?)));
+        out.put(&(self.name().to_string() + &String::from_iter(others)));
         out.put(&((self.arity, self.pivots), (self.pivot_selection, self.inner_share)));
         out.put(&((self.leaf_size, self.cluster_size), (self.tau, self.max_items)));
     }
 
     fn read(from: &mut Reader) -> Result<Self> {
-        let method = Self::of(from.get()?);
+        let text: String = from.get()?;
+        let mut words = text.split(' ');
+        let named = words.next().and_then(|name| name.parse::<Self>().ok());
+        let with =
+            |method: Self, word: &str| word.split_once('=').and_then(|(name, value)| method.option(name, value).ok());
+        let method = named.and_then(|method| words.try_fold(method, with)).ok_or_else(|| from.damaged())?;
         let ((arity, pivots), (pivot_selection, inner_share)) = from.get()?;
         let ((leaf_size, cluster_size), (tau, max_items)) = from.get()?;
         Ok(Self { arity, pivots, pivot_selection, inner_share, leaf_size, cluster_size, tau, max_items, ..method })

@@ -41,19 +41,21 @@ contents!(Text(String) Vector(Vec<f64>) Bits(Vec<bool>) Tokens(Vec<String>));
 
 pub type Decide = Arc<dyn Fn(Item) -> Result<f64> + Send + Sync>;
 
-/// Takes a node's items, and gives its function.
+/// Takes a node's items, and gives its functions.
 #[derive(Clone)]
-pub struct Split(pub Arc<dyn Fn(Vec<Item>) -> Result<Decide> + Send + Sync>);
+pub struct Split(pub Arc<dyn Fn(Vec<Item>) -> Result<Vec<Decide>> + Send + Sync>);
 
 impl Split {
-    pub fn new<T, F>(split: impl Fn(&[T]) -> std::result::Result<F, Cause> + Send + Sync + 'static) -> Self
+    pub fn new<T, F>(split: impl Fn(&[T]) -> std::result::Result<Vec<F>, Cause> + Send + Sync + 'static) -> Self
     where
         T: TryFrom<Item>,
         F: Fn(&T) -> std::result::Result<f64, Cause> + Send + Sync + 'static,
     {
         Self(Arc::new(move |items| {
-            let decide = split(&items.into_iter().map(typed).collect::<Result<Vec<_>>>()?).map_err(Error::Function)?;
-            Ok(Arc::new(move |item| decide(&typed(item)?).map_err(Error::Function)))
+            let functions =
+                split(&items.into_iter().map(typed).collect::<Result<Vec<_>>>()?).map_err(Error::Function)?;
+            let untyped = |decide: F| Arc::new(move |item| decide(&typed(item)?).map_err(Error::Function)) as Decide;
+            Ok(functions.into_iter().map(untyped).collect())
         }))
     }
 }

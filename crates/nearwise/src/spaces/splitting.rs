@@ -1,6 +1,6 @@
 //! Giving a decision tree the user's functions, under a built-in metric.
 
-use super::custom::{Measured, Number};
+use super::custom::{Decision, Functions, Number};
 use super::vectors::Place;
 use crate::error::Cause;
 use crate::search::{Item, Method, Split};
@@ -10,8 +10,10 @@ impl Method {
     /// [`Custom::split`](crate::Custom::split) does under a function.
     ///
     /// `split` gets a node's items, and returns a function that changes no faster than the distance and is negative on
-    /// about half of them. `T` is an [`Item`] or what it holds: `String`, `Vec<f64>`, [`Place`], `Vec<bool>` or
-    /// `Vec<String>`. No file holds functions, so give the method again to the builder that loads one.
+    /// about half of them, or other [`Functions`].
+    ///
+    /// `T` is an [`Item`] or what it holds: `String`, `Vec<f64>`, [`Place`], `Vec<bool>` or `Vec<String>`. No file holds
+    /// functions, so give the method again to the builder that loads one.
     ///
     /// ```
     /// use nearwise::{Index, Method, Text};
@@ -28,9 +30,8 @@ impl Method {
     /// ```
     pub fn split<T, F, M>(self, split: impl Fn(&[T]) -> F + Send + Sync + 'static) -> Self
     where
-        T: TryFrom<Item>,
-        F: Fn(&T) -> M + Send + Sync + 'static,
-        M: Measured,
+        T: TryFrom<Item> + 'static,
+        F: Functions<T, M>,
     {
         self.try_split(move |items| Ok::<_, std::convert::Infallible>(split(items)))
     }
@@ -38,15 +39,15 @@ impl Method {
     /// As [`Self::split`], for a `split` that may fail.
     pub fn try_split<T, F, M, E>(self, split: impl Fn(&[T]) -> Result<F, E> + Send + Sync + 'static) -> Self
     where
-        T: TryFrom<Item>,
-        F: Fn(&T) -> M + Send + Sync + 'static,
-        M: Measured,
+        T: TryFrom<Item> + 'static,
+        F: Functions<T, M>,
         E: Into<Box<dyn std::error::Error + Send + Sync>>,
     {
-        let split = Split::new(move |items| {
-            let decide = split(items).map_err(Cause::new)?;
-            Ok(move |item: &T| decide(item).measured().map(|(Number::Integer(value) | Number::Real(value))| value))
-        });
+        let plain = |decide: Decision<T>| {
+            move |item: &T| decide(item).map(|(Number::Integer(value) | Number::Real(value))| value)
+        };
+        let split =
+            Split::new(move |items| Ok(split(items).map_err(Cause::new)?.listed().into_iter().map(plain).collect()));
         Self { split: Some(split), ..self }
     }
 }

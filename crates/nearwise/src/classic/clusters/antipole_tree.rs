@@ -4,15 +4,18 @@
 //! cluster around its approximate 1-median. So leaves are made by diameter, not by count.
 
 use crate::classic::Distances;
+use crate::classic::bounds::narrow;
 use crate::classic::tree::{Shape, Tree};
 use crate::error::Result;
+use crate::search::Method;
 use crate::store::Row;
 
 /// The most entrants of a tournament. They are a random sample, as a part's rows are in a random order.
 const ENTRANTS: usize = 243;
 
-pub fn build(distances: &Distances) -> Result<Tree> {
-    let sigma = sigma(distances)?;
+pub fn build(distances: &Distances, method: &Method) -> Result<Tree> {
+    let given = method.cluster_diameter.map(|diameter| distances.pruning_radius(diameter).map(narrow));
+    let sigma = given.unwrap_or_else(|| sigma(distances))?;
     Shape { planes: false, ..Shape::with_leaves(1) }.grow(distances, &|part| {
         let ends = tournament(distances, &part.rows, 2)?;
         if distances.measure(ends[0], &ends[1..])?[0].apart() <= sigma {

@@ -70,7 +70,7 @@ impl Classic for Aesa {
                 let pair = self.pair(candidate.row, pivot);
                 candidate.survives(known, pair, visit)
                     && visit.wants(candidate.row, candidate.gap)
-                    && !visit.accepts(candidate.row, || known.most + pair.0)
+                    && !visit.accepts(candidate.row, || known.away + pair.1)
             });
         }
         Ok(())

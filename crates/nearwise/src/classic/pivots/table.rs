@@ -122,7 +122,7 @@ impl Classic for Laesa {
         while let Some(next) = (0..pivots.len()).min_by_key(|&at| pivots[at].0.gap.to_bits()) {
             let ((pivot, slot), before) = (pivots.swap_remove(next), candidates.len());
             let known = visit.pivot(pivot.row)?;
-            (trail.least[slot], trail.most[slot]) = (known.least, known.most);
+            (trail.least[slot], trail.most[slot], trail.away[slot]) = (known.least, known.most, known.away);
             candidates.retain_mut(|candidate| candidate.survives(known, table.pair(candidate.row, slot), visit));
             // A pivot that is too far to be a hit still prunes, so it goes only once pivots have stopped doing that.
             let are_spent = 2 * pivots.len() <= count && candidates.len() == before;

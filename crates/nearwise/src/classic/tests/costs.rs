@@ -73,6 +73,19 @@ fn a_count_takes_sure_hits_unevaluated() {
 }
 
 #[test]
+fn so_does_a_count_under_a_quasi_metric() {
+    let (items, queries) = distinct(600);
+    for method in [Method::laesa(), Method::aesa(), Method::pivots_and_neighbours(), Method::mvp_tree()] {
+        let (space, calls) = recorded(&items, crate::conformance::custom::uphill);
+        let (index, request) = (build(space.assume_quasimetric(), &method), Request::within(3000));
+        let found = index.search(&queries[..], &request).unwrap();
+        calls.lock().unwrap().clear();
+        assert_eq!(index.count(&queries[..], &request).unwrap().iter().sum::<usize>(), found.positions.len());
+        assert!(calls.lock().unwrap().len() < found.positions.len(), "{method:?}");
+    }
+}
+
+#[test]
 fn threads_change_no_structure() {
     let (items, queries) = distinct(600);
     for method in classic_methods() {

@@ -184,6 +184,17 @@ fn no_later_item_is_inside_an_earlier_cluster() {
 }
 
 #[test]
+fn a_cluster_of_a_fixed_radius_takes_all_that_is_left_within_it() {
+    let radius = with_distances(|distances| sigma(distances).unwrap()) / 3.0;
+    let (views, _) = views(Method::list_of_clusters().cluster_radius(radius.into()));
+    assert!(views.len() > 8);
+    for link in views.iter().filter(|view| view.children.len() == 2) {
+        let [cluster, later] = [0, 1].map(|side| range(link.pivots[0], &views[link.children[side]].rows));
+        assert!(cluster.1 <= radius && radius < later.0);
+    }
+}
+
+#[test]
 fn items_go_to_their_nearest_centre() {
     let binary = [Method::bisector_tree(), Method::gh_tree(), Method::antipole_tree()];
     let wider = [(Method::voronoi_tree(), 3), (Method::gnat().arity(7), 7)];
@@ -202,11 +213,20 @@ fn items_go_to_their_nearest_centre() {
 
 #[test]
 fn antipoles_are_more_than_sigma_apart_and_clusters_have_one_centre() {
-    let ((views, _), sigma) = (views(Method::antipole_tree()), with_distances(|distances| sigma(distances).unwrap()));
-    assert!(views.iter().all(|view| match view.pivots[..] {
-        [a, b] => d(a, b) > sigma,
-        _ => view.pivots.len() == 1 && view.children.is_empty(),
-    }));
+    let usual = with_distances(|distances| sigma(distances).unwrap());
+    let trees = [
+        (Method::antipole_tree(), usual),
+        (Method::antipole_tree().cluster_diameter((usual / 4.0).into()), usual / 4.0),
+    ];
+    let [coarse, fine] = trees.map(|(method, sigma)| {
+        let (views, _) = views(method);
+        assert!(views.iter().all(|view| match view.pivots[..] {
+            [a, b] => d(a, b) > sigma,
+            _ => view.pivots.len() == 1 && view.children.is_empty(),
+        }));
+        views.len()
+    });
+    assert!(fine > 2 * coarse);
 }
 
 #[test]

@@ -55,8 +55,9 @@ impl Search<'_> {
         visit.out.cost.nodes += u64::from(!children.is_empty());
         visit.out.cost.bins += u64::from(children.is_empty());
 
-        self.trails.least.extend_from_within(end - node.inherited as usize..end);
-        self.trails.most.extend_from_within(end - node.inherited as usize..end);
+        for side in [&mut self.trails.least, &mut self.trails.most, &mut self.trails.away] {
+            side.extend_from_within(end - node.inherited as usize..end);
+        }
         for (at, &pivot) in tree.pivots[node.pivots.range()].iter().enumerate() {
             let known = match tree.shape.pivots {
                 Pivots::Functions => visit.decision(pivot)?,
@@ -87,7 +88,9 @@ impl Search<'_> {
         for (child, id) in children.iter().zip(node.children.start..) {
             let own = self.gap(child, start, visit.margin).max(gap);
             if visit.reaches(own) {
-                let covered = covered || (may_accept && visit.covers(|| self.detour(child, start)));
+                // A ring has the greatest distance to a pivot, and a detour takes the one from it.
+                let covered =
+                    covered || (may_accept && !visit.is_directed() && visit.covers(|| self.detour(child, start)));
                 self.queue.push(Reverse((own.to_bits(), Waiting::Node(id, end, covered))));
             }
         }

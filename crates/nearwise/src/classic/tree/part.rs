@@ -1,7 +1,7 @@
 //! The items of a node while it is being split, and the ways in which rules split them.
 
 use crate::classic::Distances;
-use crate::classic::bounds::Pair;
+use crate::classic::bounds::{CAP, Pair, narrow};
 use crate::error::Result;
 use crate::store::Row;
 
@@ -64,9 +64,10 @@ impl Part<'_> {
         self.pivot(self.rows[item])
     }
 
-    /// Makes a 1-Lipschitz function a pivot of this node.
-    pub fn function(&mut self, id: u32, values: &[f32]) {
-        let pairs = values.iter().map(|&value| Pair { to: value, from: value }).collect();
+    /// Makes a 1-Lipschitz function a pivot of this node. One that may rise at any rate bounds only lower values.
+    pub fn function(&mut self, id: u32, values: &[f64], may_rise: bool) {
+        let pair = |&value: &f64| Pair { to: narrow(value), from: if may_rise { -CAP } else { narrow(value) } };
+        let pairs = values.iter().map(pair).collect();
         self.trail.push(Column { pivot: id, place: None, pairs });
     }
 

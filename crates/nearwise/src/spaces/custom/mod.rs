@@ -1,6 +1,7 @@
 //! Any items under the user's own distance.
 
 mod changing;
+mod functions;
 mod number;
 mod probe;
 mod stored;
@@ -8,6 +9,7 @@ mod stored;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, RwLock};
 
+pub use functions::{Decision, Functions};
 pub use number::{Measured, Number};
 pub use probe::Objects;
 use probe::{CustomProbe, checked};
@@ -21,8 +23,7 @@ use crate::store::Row;
 
 type Outcome<T> = std::result::Result<T, Cause>;
 type Distance<T> = Arc<dyn Fn(&T, &T) -> Outcome<Number> + Send + Sync>;
-type Decision<T> = Arc<dyn Fn(&T) -> Outcome<Number> + Send + Sync>;
-type Split<T> = Arc<dyn Fn(&[&T]) -> Outcome<Decision<T>> + Send + Sync>;
+type Split<T> = Arc<dyn Fn(&[&T]) -> Outcome<Vec<Decision<T>>> + Send + Sync>;
 
 /// Items of any type, and a function `distance(query, item)`. It is called on those items and on queries only.
 ///
@@ -94,7 +95,8 @@ impl<T: Send + Sync + 'static> Custom<T> {
     /// Supplies the functions of a [decision tree](crate::Method::decision_tree).
     ///
     /// `split` gets a node's items, and returns a function `f` with `|f(x) - f(y)| <= distance(x, y)` that is
-    /// negative on about half of them. Under a quasi-metric that must hold in both directions.
+    /// negative on about half of them. Under a quasi-metric that must hold in both directions. Or it returns one
+    /// function for each child: see [`Functions`].
     ///
     /// ```
     /// use nearwise::{Custom, Index, Method};
@@ -107,24 +109,17 @@ impl<T: Send + Sync + 'static> Custom<T> {
     /// assert_eq!(index.knn([41.7], 1)?.positions(), [42]);
     /// # Ok::<(), nearwise::Error>(())
     /// ```
-    pub fn split<F, M: Measured>(self, split: impl Fn(&[&T]) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Fn(&T) -> M + Send + Sync + 'static,
-    {
+    pub fn split<F: Functions<T, M>, M>(self, split: impl Fn(&[&T]) -> F + Send + Sync + 'static) -> Self {
         self.try_split(move |items| Ok::<_, std::convert::Infallible>(split(items)))
     }
 
     /// As [`Self::split`], for a `split` that may fail.
     pub fn try_split<F, M, E>(self, split: impl Fn(&[&T]) -> std::result::Result<F, E> + Send + Sync + 'static) -> Self
     where
-        F: Fn(&T) -> M + Send + Sync + 'static,
-        M: Measured,
+        F: Functions<T, M>,
         E: Into<Box<dyn std::error::Error + Send + Sync>>,
     {
-        let split = move |items: &[&T]| {
-            let decide = split(items).map_err(Cause::new)?;
-            Ok(Arc::new(move |item: &T| decide(item).measured()) as Decision<T>)
-        };
+        let split = move |items: &[&T]| split(items).map(F::listed).map_err(Cause::new);
         Self { split: Some(Arc::new(split)), ..self }
     }
 
@@ -198,13 +193,16 @@ impl<T: Send + Sync + 'static> Space for Custom<T> {
 }
 
 impl<T: Send + Sync + 'static> Decisions for Custom<T> {
-    fn choose(&self, rows: &[Row], cx: &Context) -> Result<(u32, Vec<f64>)> {
+    fn choose(&self, rows: &[Row], cx: &Context) -> Result<Vec<(u32, Vec<f64>)>> {
         let split = self.split.as_ref().expect("only a space with a split has decisions");
-        let decide = split(&Vec::from_iter(rows.iter().map(|&row| self.items.get(row)))).map_err(Error::Function)?;
-        let values = rows.iter().map(|&row| cx.poll().and_then(|()| checked(&decide, &self.items, row)));
-        let values = values.collect::<Result<_>>()?;
-        let mut decisions = self.decisions.write().expect("pushing cannot panic");
-        decisions.push(decide);
-        Ok((decisions.len() as u32 - 1, values))
+        let functions = split(&Vec::from_iter(rows.iter().map(|&row| self.items.get(row)))).map_err(Error::Function)?;
+        let enter = |decide| {
+            let values = rows.iter().map(|&row| cx.poll().and_then(|()| checked(&decide, &self.items, row)));
+            let values = values.collect::<Result<_>>()?;
+            let mut decisions = self.decisions.write().expect("pushing cannot panic");
+            decisions.push(decide);
+            Ok((decisions.len() as u32 - 1, values))
+        };
+        functions.into_iter().map(enter).collect()
     }
 }
