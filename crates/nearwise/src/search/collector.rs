@@ -1,11 +1,15 @@
 //! The one collector. Structures traverse; it decides what a query keeps and how far the query still reaches.
 
+mod piles;
 mod segments;
 
 use std::ops::Range;
 
+use piles::Filter;
+pub use piles::Piles;
+
 use super::key::{Key, insert, sift_down, sort};
-use super::{Allowance, Positions, Tombstones};
+use super::{Allowance, Positions};
 use crate::kernel::SetBits;
 use crate::store::Row;
 
@@ -66,8 +70,6 @@ pub struct Floor {
 const SORTED_UP_TO: usize = 32;
 /// Hits are charged to the allowance this many at a time.
 const CHARGE: usize = 1 << 12;
-/// Among more identical items than this, a block's own are searched for.
-const PILE: usize = if cfg!(test) { 2 } else { 32 };
 const NOBODY: u32 = u32::MAX;
 
 pub struct Collector<'a> {
@@ -79,9 +81,7 @@ pub struct Collector<'a> {
     /// The position that is left out, and its row.
     excluded: (u32, Row),
     floor: Floor,
-    /// The block of each position, the only one that may be found, and its members in order.
-    block: Option<(&'a [u32], u32, &'a [u32])>,
-    removed: Option<&'a Tombstones>,
+    filter: Filter<'a>,
     hits: Vec<Key>,
     is_heap: bool,
     counted: usize,
@@ -98,8 +98,7 @@ impl<'a> Collector<'a> {
             reach: f64::MIN,
             excluded: (NOBODY, NOBODY),
             floor: Floor::default(),
-            block: None,
-            removed: None,
+            filter: Filter { mask: goal.mask, ..Filter::default() },
             hits,
             is_heap: false,
             counted: 0,
@@ -112,7 +111,7 @@ impl<'a> Collector<'a> {
     pub fn start(&mut self, radius: f64, excluded: Option<(u32, Row)>) {
         self.tighten(Key::new(radius.min(f64::MAX), NOBODY));
         (self.excluded, self.counted, self.cost) = (excluded.unwrap_or((NOBODY, NOBODY)), 0, Cost::default());
-        (self.is_heap, self.floor, self.block) = (false, Floor::default(), None);
+        (self.is_heap, self.floor, self.filter.block) = (false, Floor::default(), None);
         self.cost.approximate = self.goal.approximation.eps > 0.0;
         self.hits.clear();
         self.hits.shrink_to(CHARGE);
@@ -127,7 +126,7 @@ impl<'a> Collector<'a> {
 
     /// Narrows the query just begun to one block. Either all the queries of a tile have one, or none.
     pub fn set_block(&mut self, blocks: &'a [u32], own: u32, members: &'a [u32]) {
-        self.block = Some((blocks, own, members));
+        self.filter.block = Some((blocks, own, members));
     }
 
     /// Earlier rows would be refused, so a structure may skip them, and need not. It is 0 outside joins.
@@ -144,26 +143,7 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     fn is_open(&self, position: u32) -> bool {
-        position >= self.floor.position
-            && self.goal.mask.is_none_or(|mask| mask[position as usize])
-            && self.block.is_none_or(|(blocks, own, _)| blocks[position as usize] == own)
-            && self.removed.is_none_or(|removed| !removed.has(position))
-    }
-
-    /// A row's positions in order, less most of those in other blocks.
-    #[inline(always)]
-    fn items(&self, row: Row) -> impl Iterator<Item = u32> + use<'a> {
-        let (mut pile, block) = (self.goal.positions.of(row), self.block);
-        std::iter::from_fn(move || {
-            while pile.len() > PILE
-                && let Some((blocks, own, members)) = block
-                && blocks[pile[0] as usize] != own
-            {
-                let next = *members.get(members.partition_point(|&member| member < pile[0]))?;
-                pile = &pile[pile.partition_point(|&position| position < next)..];
-            }
-            pile.split_off_first().copied()
-        })
+        position >= self.floor.position && self.filter.passes(position)
     }
 
     /// Forgets the hits but keeps their reach, unshortened by `eps`, so that every row may be offered again.
@@ -200,16 +180,7 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     pub fn is_masked(&self) -> bool {
-        self.goal.mask.is_some() || self.block.is_some() || self.removed.is_some()
-    }
-
-    /// Those of the rows `first + bit` that the mask lets be found.
-    pub fn unmasked(&self, first: Row, bits: u64) -> u64 {
-        if !self.is_masked() {
-            return bits;
-        }
-        let is_open = |bit: usize| self.items(first + bit as Row).any(|at| self.is_open(at));
-        SetBits(bits).fold(0, |open, bit| open | u64::from(is_open(bit)) << bit)
+        self.filter.narrows()
     }
 
     #[inline(always)]
@@ -281,10 +252,8 @@ impl<'a> Collector<'a> {
     /// Whether a row within the reach, or with `only_by_tie` exactly at it, could be kept.
     #[inline]
     pub fn could_take(&self, row: Row, only_by_tie: bool) -> bool {
-        let is_eligible = |position: u32| {
-            position != self.excluded.0 && (!only_by_tie || position < self.bound.position()) && self.is_open(position)
-        };
-        !self.has_stopped() && self.items(row).any(is_eligible)
+        let wins = |position: u32| !only_by_tie || position < self.bound.position();
+        !self.has_stopped() && self.first_open(row, self.excluded.0).is_some_and(wins)
     }
 
     /// Counts as many of `wanted` evaluations as the budget grants, and gives their number. It never leaves a k-NN
@@ -349,15 +318,26 @@ impl<'a> Collector<'a> {
         if self.counts_all_rows() {
             return self.count_rows(row..row + 1);
         }
-        for position in self.items(row) {
+        let positions = self.goal.positions.of(row);
+        if self.filter.is_pile(positions) {
+            return self.admit_pile(positions, distance);
+        }
+        self.admit_each(positions, distance);
+    }
+
+    /// Says whether later positions at this distance could still be kept.
+    #[inline(always)]
+    fn admit_each(&mut self, positions: &[u32], distance: f64) -> bool {
+        for &position in positions {
             let key = Key::new(distance, position);
             if key >= self.bound {
-                break;
+                return false;
             }
             if position != self.excluded.0 && self.is_open(position) {
                 self.keep(key);
             }
         }
+        true
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ mod traits;
 
 pub use allowance::Allowance;
 pub use axioms::{Axioms, Decisions, Trust};
-pub use collector::{Approximation, Collector, Cost, Floor, Goal};
+pub use collector::{Approximation, Collector, Cost, Floor, Goal, Piles};
 pub use context::{Context, Progress, Watcher};
 pub use lazy::Lazy;
 pub use method::{Kind, Method, PivotSelection};

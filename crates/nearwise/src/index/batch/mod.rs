@@ -11,7 +11,7 @@ pub use probable::Spacing;
 use super::gathering::Gathering;
 use super::{Asked, Found, Partition, Request, Segment, State, Threshold};
 use crate::error::{Error, Flaw, Result, require, sound_rows};
-use crate::search::{Allowance, Approximation, Batch, Context, Goal, Space};
+use crate::search::{Allowance, Approximation, Batch, Context, Goal, Piles, Space};
 use crate::store::Row;
 
 /// The queries that run ahead of a large batch, to show what is worth building for the rest.
@@ -30,6 +30,7 @@ struct Job<'a, S: Space> {
     request: &'a Request<'a>,
     radii: Threshold<'a>,
     goal: Goal<'a>,
+    piles: Piles,
     /// For each later segment, the given queries in its own terms, if it has such.
     translated: Vec<Option<S::Queries>>,
     /// For each segment, the only rows that are to be measured, if they are few. Empty if no segment has any such.
@@ -155,7 +156,8 @@ fn attempt<S: Space>(
     let wary = wary && columns.is_none() && request.max_result_bytes.is_none();
     let translate = |segment: &Segment<S>| segment.space.translated(given?);
     let translated = if segments.len() > 1 { segments[1..].iter().map(translate).collect() } else { Vec::new() };
-    let job = Job { state, segments, translated, given, items, request, radii, goal, eligible, wary, count, cx };
+    let piles = Piles::default();
+    let job = Job { state, segments, translated, given, items, request, radii, goal, piles, eligible, wary, count, cx };
     let mut found = job.run(flaws, Gathering::new(count, counting, columns))?;
     (found.skipped, found.top_scores) = (flaws.to_vec(), tops);
     found.queries = given.is_none().then(|| job.items.iter().map(|item| item.0 as usize).collect());
@@ -244,7 +246,10 @@ impl<S: Space> Job<'_, S> {
         let mut queries = Vec::from_iter(order.extract_if(.., |query| self.small_block(*query).is_some()));
         let block = |&query: &u32| self.block(query).map(|block| block.1);
         queries.sort_unstable_by_key(block);
-        let tiles = queries.chunk_by(|a, b| block(a) == block(b)).flat_map(|alike| alike.chunks(64)).collect();
+        // Each tile looks up the rows of all members, though they may be one pile.
+        let size = |query: u32| self.small_block(query).map_or(0, |members| members.len() / 8).max(64);
+        let tiles =
+            queries.chunk_by(|a, b| block(a) == block(b)).flat_map(|alike| alike.chunks(size(alike[0]))).collect();
         self.cx.for_each_with(tiles, Vec::new, |collectors, tile| self.search_tile(tile, collectors, answer))
     }
 

@@ -17,6 +17,7 @@ impl<S: Space> Job<'_, S> {
         for (collector, &query) in out.iter_mut().zip(tile) {
             collector.start(self.radii.of(query as usize), self.itself(query, 0));
             collector.hide(&self.segments[0].removed);
+            collector.share(&self.piles);
             if let Some((partition, block)) = self.block(query) {
                 collector.set_block(&partition.blocks, block, partition.members(block));
             }

@@ -10,7 +10,7 @@ impl<'a> Collector<'a> {
     /// Lets no removed position be found.
     #[inline]
     pub fn hide(&mut self, removed: &'a Tombstones) {
-        self.removed = (removed.len() > 0).then_some(removed);
+        self.filter.removed = (removed.len() > 0).then_some(removed);
     }
 
     /// Goes on with the query of `trunk` in a segment of higher positions, which therefore lose its ties.
@@ -23,7 +23,7 @@ impl<'a> Collector<'a> {
         if trunk.has_stopped() {
             self.reach = trunk.reach;
         }
-        (self.block, self.floor) = (trunk.block, Floor { position: trunk.floor.position, ..Floor::default() });
+        (self.filter, self.floor) = (trunk.filter, Floor { position: trunk.floor.position, ..Floor::default() });
     }
 
     /// Takes what a branch found.
