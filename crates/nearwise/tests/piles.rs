@@ -1,6 +1,6 @@
 //! Piles of identical items and dense groups, at sizes where work for each pair would take hours.
 
-use nearwise::{Blocks, Index, Method, Request, Text, Vectors};
+use nearwise::{Blocks, Grouping, Index, Method, Request, Text, Vectors};
 
 const PILE: usize = 1_000_000;
 const QUERIES: usize = 60_000;
@@ -48,4 +48,16 @@ fn nor_one_that_loses_a_tie() {
     let numbers = Vec::from_iter((0..PILE).map(|at| at.min(20).to_string()));
     let index = Index::builder().method(Method::aesa()).build(Text::levenshtein(&numbers).unwrap()).unwrap();
     assert_eq!(index.knn(&vec!["2x"; QUERIES], 1).unwrap().positions(), vec![2; QUERIES]);
+}
+
+#[test]
+fn dense_groups_are_connected_without_visiting_their_pairs() {
+    // Rows of twelve clouds, in turn. Every third lies near enough to the next for a few of their points to touch.
+    let (clouds, mut random) = (12, fastrand::Rng::with_seed(0));
+    let start = |cloud: usize| 3.0 * cloud as f64 - if cloud % 3 == 1 { 1.001 } else { 0.0 };
+    let rows = Vec::from_iter((0..600_000).map(|at| [start(at % clouds) + random.f64(), random.f64() / 1e3]));
+    let index = Index::build(Vectors::euclidean(&rows).unwrap()).unwrap();
+    let groups = index.groups(&Request::within(1), &Grouping::connected()).unwrap();
+    let first = |cloud: usize| cloud - usize::from(cloud % 3 == 1);
+    assert!(groups.representatives.into_iter().eq((0..rows.len()).map(|at| first(at % clouds))));
 }

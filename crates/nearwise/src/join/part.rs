@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use super::parts::relay;
 use super::searchable::Searchable;
 use super::terms::Terms;
 use crate::error::Result;
@@ -35,6 +36,8 @@ enum View<'a> {
     /// the radius costs far less than half.
     Shorter,
     Open(&'a [bool]),
+    /// All of a structure that holds none of the queries.
+    Foreign,
 }
 
 struct Round<'a> {
@@ -92,6 +95,21 @@ impl Part<'_> {
         Round::new(self, View::Open(open), places, None, &|links, _| taker(links)).run(queries)
     }
 
+    /// Gives the taker the links from each of `queries` to `others`, which ascend and get a structure of their own.
+    pub fn links_between(&self, queries: &[Row], others: &[Row], taker: Taker) -> Result<bool> {
+        let relay = relay(self.cx);
+        let quiet = &Context::new(self.cx.level, self.cx.threads, Some(&relay), 0);
+        let (rows, order) = self.rows.among(others, queries.len(), quiet)?;
+        let (part, places) = (Part { rows: &*rows, ..*self }, Positions::one_each((0..others.len() as Row).collect()));
+        let (sink, wants_pilots) = (&|links: &[Link], _| taker(links), rows.expect(queries.len(), quiet)?);
+        let round = Round::new(&part, View::Foreign, &places, Some(&order), sink);
+        let (pilots, rest) = queries.split_at(if wants_pilots && queries.len() >= 8 * PILOTS { PILOTS } else { 0 });
+        if !pilots.is_empty() && round.run(pilots)? {
+            rows.anticipate((rest.len() / PILOTS) as f64, quiet)?;
+        }
+        round.run(rest)
+    }
+
     pub fn distance(&self, from: Row, to: Row) -> Result<f64> {
         self.terms.distance(self.rows, from, to, self.cx)
     }
@@ -140,6 +158,10 @@ impl<'a> Round<'a> {
         out.resize_with(tile.len(), || Collector::new(goal));
         let radius = if matches!(self.view, View::Shorter) { (terms.radius / 2.0).next_up() } else { terms.reach() };
         for (out, &row) in out.iter_mut().zip(tile) {
+            if matches!(self.view, View::Foreign) {
+                out.start(radius, None);
+                continue;
+            }
             let place = self.places.entries()[row as usize];
             out.start(radius, Some((place, row)));
             match (self.view, self.order) {

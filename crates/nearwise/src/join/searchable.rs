@@ -17,6 +17,10 @@ pub trait Searchable: Sync {
     fn search(&self, rows: &[Row], out: &mut [Collector], cx: &Context) -> Result<()>;
     fn distance(&self, from: Row, to: Row, cx: &Context) -> Result<f64>;
 
+    /// A structure on some of the rows, for so many of the others to ask. It knows them by their places in the list
+    /// returned.
+    fn among(&self, rows: &[Row], queries: usize, cx: &Context) -> Result<(Box<dyn Searchable + '_>, Vec<Row>)>;
+
     /// These are the [`Searcher`]'s.
     fn join(&self, radius: f64, sink: Sink, cx: &Context) -> Option<Result<bool>>;
     fn tile_size(&self) -> usize;
@@ -46,6 +50,25 @@ trait Structured: Sync {
     type Space: Space;
 
     fn parts(&self) -> (&Self::Space, &dyn Searcher<Self::Space>);
+
+    /// The space whose rows ask.
+    fn asking(&self) -> &Self::Space {
+        self.parts().0
+    }
+}
+
+struct Among<'a, S: Space>(&'a S, Tuned<S>);
+
+impl<S: Space> Structured for Among<'_, S> {
+    type Space = S;
+
+    fn parts(&self) -> (&S, &dyn Searcher<S>) {
+        (&self.1.space, &*self.1.searcher)
+    }
+
+    fn asking(&self) -> &S {
+        self.0
+    }
 }
 
 impl<S: Space> Structured for Index<S> {
@@ -67,12 +90,19 @@ impl<S: Space> Structured for (S, Box<dyn Searcher<S>>) {
 impl<T: Structured> Searchable for T {
     fn search(&self, rows: &[Row], out: &mut [Collector], cx: &Context) -> Result<()> {
         let (space, searcher) = self.parts();
-        searcher.search(space, &space.as_queries(rows), &Vec::from_iter(0..rows.len() as u32), out, cx)
+        searcher.search(space, &self.asking().as_queries(rows), &Vec::from_iter(0..rows.len() as u32), out, cx)
     }
 
     fn distance(&self, from: Row, to: Row, cx: &Context) -> Result<f64> {
-        let (space, _) = self.parts();
+        let space = self.asking();
         Ok(space.probe(&space.as_queries(&[from]), 0, cx).evaluate(to)?.reported)
+    }
+
+    fn among(&self, rows: &[Row], queries: usize, cx: &Context) -> Result<(Box<dyn Searchable + '_>, Vec<Row>)> {
+        let wish = Wish { expected_queries: Some(queries), ..Wish::default() };
+        let mut tuned = planner::build(self.asking().gather(rows, cx)?, &wish, cx)?;
+        let rows = tuned.order.take().map_or(rows.into(), |order| order.iter().map(|&at| rows[at as usize]).collect());
+        Ok((Box::new(Among(self.asking(), tuned)), rows))
     }
 
     fn join(&self, radius: f64, sink: Sink, cx: &Context) -> Option<Result<bool>> {
