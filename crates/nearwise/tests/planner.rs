@@ -1,7 +1,10 @@
 //! What `auto` chooses, and the evidence that it gives.
 
 use nearwise::analysis::datasets::{cube, hamming_cube};
-use nearwise::{Bits, Codes, Custom, Index, Matrix, Method, Plan, Request, Text, Vectors};
+use nearwise::{
+    Bits, Codes, Custom, EachItem, Fragments, Index, Matrix, Method, Peptides, Plan, Request, Sets, Space, Text,
+    Vectors,
+};
 
 fn measured(plan: &Plan, name: &str) -> Option<f64> {
     plan.measurements.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
@@ -67,4 +70,67 @@ fn a_metric_that_nothing_prunes_is_scanned_until_near_queries_come() {
     let prepared = Index::build(space(2000)).unwrap();
     prepared.prepare(&Request::within(4.0)).unwrap();
     assert_eq!(prepared.stats().structures[0].name, "pivots-and-neighbours");
+}
+
+fn strings(count: usize, mut make: impl FnMut(&mut fastrand::Rng) -> Vec<u8>) -> Vec<String> {
+    let mut random = fastrand::Rng::with_seed(0);
+    (0..count).map(|_| String::from_utf8(make(&mut random)).unwrap()).collect()
+}
+
+fn drawn(count: usize, letters: &str, length: usize) -> Vec<String> {
+    strings(count, |random| (0..length).map(|_| random.choice(letters.bytes()).unwrap()).collect())
+}
+
+fn peptides(count: usize, length: usize) -> Fragments {
+    let peptides = Peptides::whole(drawn(count, "ACDEFGHIKLMNPQRSTVWY", length)).unwrap();
+    Fragments::new(peptides, "blosum62".parse().unwrap())
+}
+
+/// The method, and the share of a sample that its trial measured.
+fn tried(space: impl Space) -> (&'static str, Option<f64>) {
+    let plan = Index::build(space).unwrap().plan().clone();
+    (cheapest(&plan), measured(&plan, "share_measured"))
+}
+
+#[test]
+fn every_space_is_tried_once_its_build_can_pay_for_that() {
+    let trials = |rows| {
+        let words = drawn(rows, "abcdefghijklmnopqrstuvwxyz", 8);
+        [
+            tried(Text::levenshtein(&words).unwrap()),
+            tried(Bits::hamming(Codes::from_bits(&hamming_cube(rows, 64, 0).unwrap(), 64).unwrap()).unwrap()),
+            tried(Sets::jaccard(words.iter().map(|word| [0, 2, 4, 6].map(|at| &word[at..at + 2]))).unwrap()),
+            tried(peptides(rows, 6)),
+        ]
+    };
+    let (small, large) = (trials(3000), trials(100_000));
+    assert_eq!(small, ["bit-slices", "bit-slices", "bit-slices", "pigeonhole"].map(|method| (method, None)));
+    assert!(small.iter().zip(large).all(|(small, large)| small.0 == large.0 && large.1.unwrap() < 0.5), "{large:?}");
+}
+
+/// It is scanned, until queries for its own items have paid for a structure.
+#[track_caller]
+fn check_scanned(space: impl Space) {
+    let index = Index::build(space).unwrap();
+    assert!(
+        cheapest(index.plan()) == "scan" && measured(index.plan(), "share_measured") > Some(0.9),
+        "{:?}",
+        index.plan()
+    );
+    assert_eq!(index.stats().structures, []);
+    let copies = index.search(EachItem::among(0..600), &Request::within(0).include_self(true)).unwrap();
+    assert!(copies.positions().iter().copied().eq(0..600));
+    assert!(copies.costs.iter().filter(|cost| cost.evaluations < 1000).count() > 500);
+}
+
+#[test]
+fn built_in_metrics_that_nothing_prunes_are_scanned_too() {
+    let anagrams = strings(60_000, |random| {
+        let mut letters = Vec::from_iter(b'a'..=b'z');
+        random.shuffle(&mut letters);
+        letters
+    });
+    check_scanned(Text::levenshtein(&anagrams).unwrap());
+    check_scanned(peptides(120_000, 30));
+    check_scanned(Sets::jaccard((0..20_000).map(|own| [-3, -2, -1, own].map(|token| token.to_string()))).unwrap());
 }

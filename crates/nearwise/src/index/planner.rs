@@ -1,22 +1,18 @@
 //! What `auto` builds, in every space.
 //!
 //! A space lists its offers with their costs. One whose cost hangs on the data is built on a sample and tried there,
-//! unless it wins or loses whatever the trial would show. The cheapest is built, and the scan wins ties. Work is
-//! counted and never timed, so the same data gets the same plan on every machine.
+//! unless it wins or loses whatever the trial would show, or the build is too small to pay for one. The cheapest is
+//! built, and the scan wins ties. Work is counted, never timed, so the same data gets the same plan on every machine.
 //!
 //! A user's function has no offers, as only its calls matter: the classic indexes weigh those.
 
+mod trials;
+
+use trials::Sifting;
+
 use crate::classic;
 use crate::error::Result;
-use crate::search::{
-    Allowance, Collector, Context, Goal, Kind, Menu, Method, Offer, Plan, Positions, Space, Tuned, Wish,
-};
-use crate::tuned::points::sample;
-
-/// A trial takes one row in this many, which keeps its cost under a fifth of the build's.
-const THINNING: usize = 12;
-/// Its queries. Their nearest neighbour in the sample is as far as their twelfth among all rows.
-const QUERIES: usize = 16;
+use crate::search::{Context, Kind, Menu, Method, Offer, Plan, Space, Tuned, Wish};
 
 /// The name of each method's cost in the plan.
 const COSTS: [(Kind, &str); 5] = [
@@ -43,11 +39,21 @@ pub fn build<S: Space>(space: S, wish: &Wish, cx: &Context) -> Result<Tuned<S>> 
     let sure = offers.iter().filter(|offer| offer.bins == 0.0).map(|offer| cost(offer, 1.0)).fold(f64::MAX, f64::min);
     let mut finding = String::new();
     for offer in offers.iter_mut().filter(|offer| cost(offer, 0.0) < sure && sure < cost(offer, 1.0)) {
-        let opened = try_out(&space, offer, wish, cx)?;
+        let opened = trials::share_opened(&space, offer, &wish_for(offer, wish), cx)?;
         measurements.push(("share_opened", opened));
         finding = format!("; on a sample, {} opened {:.1}% of its bins", offer.method.name(), 100.0 * opened);
         // Among more rows a bin is smaller, so a query of the same radius opens a smaller share.
         offer.bins *= (opened * opened).max(opened / 3.0);
+    }
+    let mut was_sifted = false;
+    for offer in &mut offers {
+        let Some(sieve) = offer.sieve.as_ref().filter(|_| cost(offer, 1.0) <= sure) else { continue };
+        let Some(trial) = trials::sift(&space, sieve, wish, cx)? else { continue };
+        let (name, Sifting { rows, radius, left }) = (offer.method.name(), trial);
+        measurements.extend([("sampled_rows", rows as f64), ("nearest_distance", radius), ("share_measured", left)]);
+        finding = format!("; on a sample, {name} left {:.1}% of the rows at a near neighbour's distance", 100.0 * left);
+        offer.work += left * sieve.work;
+        was_sifted = true;
     }
 
     let named =
@@ -58,28 +64,17 @@ pub fn build<S: Space>(space: S, wish: &Wish, cx: &Context) -> Result<Tuned<S>> 
     let unhurried = cheapest(&|offer| offer.work + offer.bins * offer.bin_work).expect("there are offers");
     let reason = match (best.method.kind, unhurried.method.kind) {
         _ if !best.merit.is_empty() => best.merit.into(),
+        _ if was_sifted => "no index rules out enough, so none is built until queries have paid for it".into(),
         (Kind::Scan, Kind::Scan) => format!("{} distinct rows are too few for an index to help", space.rows()),
         _ => "so few queries would not repay an index".into(),
     };
     let plan = Plan { method: best.method.name(), reason: reason + &finding, measurements };
-    Ok(Tuned { plan, ..space.tune(&wish_for(best, wish), cx)? })
+    // Queries may yet come that are nearer to the items than those are to each other.
+    let waiting = Wish { method: Method::auto(), expected_queries: Some(0), ..wish.clone() };
+    let wish = if was_sifted && best.method.kind == Kind::Scan { waiting } else { wish_for(best, wish) };
+    Ok(Tuned { plan, ..space.tune(&wish, cx)? })
 }
 
 fn wish_for(offer: &Offer, wish: &Wish) -> Wish {
     Wish { method: if offer.adapts { Method::auto() } else { offer.method.clone() }, ..wish.clone() }
-}
-
-/// The share of its bins that the offer opens on a sample, for some rows of that sample as the queries.
-fn try_out<S: Space>(space: &S, offer: &Offer, wish: &Wish, cx: &Context) -> Result<f64> {
-    let part = space.gather(&sample(space.rows(), space.rows().div_ceil(THINNING), wish.seed), cx)?;
-    let Tuned { space: part, searcher, .. } = part.tune(&wish_for(offer, wish), cx)?;
-    let (positions, allowance) = (&Positions::one_each((0..part.rows() as u32).collect()), &Allowance::new(None));
-    let goal =
-        Goal { limit: Some(1), counting: false, approximation: Default::default(), mask: None, positions, allowance };
-    let rows = sample(part.rows(), QUERIES, wish.seed);
-    let mut out = Vec::from_iter(rows.iter().map(|_| Collector::new(goal)));
-    out.iter_mut().zip(&rows).for_each(|(out, &row)| out.start(f64::INFINITY, Some((row, row))));
-    searcher.search(&part, &part.as_queries(&rows), &Vec::from_iter(0..rows.len() as u32), &mut out, cx)?;
-    let opened = out.iter().map(|out| out.cost.nodes + out.cost.bins).sum::<u64>() as f64 / rows.len() as f64;
-    Ok((opened * THINNING as f64 / offer.bins).min(1.0))
 }

@@ -22,7 +22,7 @@ pub use collector::{Approximation, Collector, Cost, Floor, Goal, Piles};
 pub use context::{Context, Progress, Watcher};
 pub use lazy::Lazy;
 pub use method::{Kind, Method, PivotSelection};
-pub use offer::{Menu, Offer};
+pub use offer::{Menu, Offer, Sieve};
 pub use positions::Positions;
 pub use similarity::Similarity;
 pub use split::{Decide, Item, Split};

@@ -26,6 +26,21 @@ pub struct Offer {
     /// Where only a trial can tell how much a query opens: all the nodes and bins there are, and the work of each.
     pub bins: f64,
     pub bin_work: f64,
+    /// Where the work also hangs on how many rows its bounds leave.
+    pub sieve: Option<Sieve>,
+}
+
+/// What the planner needs to try bounds on a sample, and to afford that. All in rough cycles.
+#[derive(Clone)]
+pub struct Sieve {
+    /// What is built on the sample.
+    pub method: Method,
+    /// What a query adds to its work if no row is ruled out.
+    pub work: f64,
+    /// One distance, a row's part of the whole build, and what a trial costs however few its rows.
+    pub row_work: f64,
+    pub row_price: f64,
+    pub overhead: f64,
 }
 
 impl Offer {
@@ -34,6 +49,6 @@ impl Offer {
     }
 
     pub fn adapting(method: Method, merit: &'static str, work: f64) -> Self {
-        Self { method, adapts: true, merit, price: 0.0, work, bins: 0.0, bin_work: 0.0 }
+        Self { method, adapts: true, merit, price: 0.0, work, bins: 0.0, bin_work: 0.0, sieve: None }
     }
 }

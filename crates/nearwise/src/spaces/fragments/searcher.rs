@@ -7,7 +7,7 @@ use super::tables::{Scratch, Seeker, Tables};
 use super::{Fragments, keys, scan};
 use crate::error::Result;
 use crate::search::{
-    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
+    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sieve, Space, Structure, Tuned, Wish,
 };
 use crate::store::{Row, Writer, group_by_key};
 
@@ -58,11 +58,17 @@ pub fn menu(space: &Fragments) -> Menu {
     if residues > TINY {
         let merit = "the least costs of two or three pieces rule out most peptides; a length gets its tables once they \
                      would pay, and a query that they cannot narrow is scanned";
-        offers.push(Offer::adapting(
-            Method::pigeonhole(),
-            merit,
-            offers[0].work.min(AMPLE as f64).midpoint(offers[0].work / 4.0),
-        ));
+        let sieve = Sieve {
+            method: Method::pigeonhole(),
+            work: offers[0].work,
+            row_work: 2.0 * length as f64,
+            row_price: ROW_PRICE as f64,
+            overhead: 300_000.0,
+        };
+        // A sample of many lengths would have too few of each.
+        let sieve = space.items.lengths.iter().all(|&other| usize::from(other) == length).then_some(sieve);
+        let work = offers[0].work.min(AMPLE as f64).midpoint(offers[0].work / 4.0);
+        offers.push(Offer { sieve, ..Offer::adapting(Method::pigeonhole(), merit, work) });
     }
     Menu { facts: vec![("residues", residues as f64)], offers }
 }

@@ -7,15 +7,16 @@ use super::{Members, SetMetric, SetProbe, SetSpace};
 use crate::classic::Scan;
 use crate::error::{Result, require};
 use crate::search::{
-    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
+    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sieve, Space, Structure, Tuned, Wish,
 };
 use crate::store::{Row, Writer};
-use crate::tuned::bit_slices::MAX_COLUMNS;
+use crate::tuned::bit_slices::{BitSlices, MAX_COLUMNS};
 
 /// No more rows than this are scanned faster than any structure is consulted.
 const TINY: usize = 64;
 /// About as many queries as repay sorting the rows and building the bit slices.
 const FEW_QUERIES: f64 = 7.0;
+const PAGE: usize = BitSlices::<2>::PAGE;
 
 pub fn tune<M: Members>(space: SetSpace<M>, wish: &Wish, cx: &Context) -> Result<Tuned<SetSpace<M>>> {
     let (kind, is_hamming) = (wish.method.kind, space.metric == SetMetric::Hamming);
@@ -32,21 +33,33 @@ pub fn tune<M: Members>(space: SetSpace<M>, wish: &Wish, cx: &Context) -> Result
     let space = space.gather(&order, cx)?;
     let keys = space.members.as_words().filter(|_| is_hamming && kind != Kind::BitSlices).map(Keys::of);
     let insists = kind == Kind::Pigeonhole;
-    let columns = (!insists).then(|| Columns::build(&space.members, cx)).transpose()?;
-    let tokens = space.members.as_tokens().filter(|_| kind == Kind::Auto);
+    let waits = kind == Kind::Auto && wish.expected_queries == Some(0);
+    let tokens = space.members.as_tokens().filter(|_| kind == Kind::Auto && !waits);
     let postings = tokens.map(|tokens| Postings::build(tokens, cx)).transpose()?;
-    let searcher = SetSearcher { insists, runs, columns, postings, keys, tables: Lazy::default() };
+    let searcher = SetSearcher { insists, runs, columns: Lazy::default(), postings, keys, tables: Lazy::default() };
     if searcher.insists {
         searcher.build_tables(&space, cx)?;
+    } else if !waits {
+        searcher.build_columns(&space, cx)?;
     }
     Ok(Tuned { space, order: Some(order), searcher: Box::new(searcher), plan })
+}
+
+/// Roughly the cycles of a scan.
+fn scan_work<M: Members>(space: &SetSpace<M>) -> u64 {
+    space.rows() as u64 * (space.members.row_work() + 4)
+}
+
+/// Roughly the cycles that a query of this size takes to sweep a page of the slices.
+fn page_work(size: u32) -> u64 {
+    2 * u64::from(size.min(64)) + 40
 }
 
 pub fn menu<M: Members>(space: &SetSpace<M>) -> Menu {
     let (rows, features) = (space.rows(), space.members.features());
     let some = || (0..rows as Row).step_by(rows / TINY + 1);
     let size = some().map(|row| f64::from(space.members.size(row))).sum::<f64>() / some().len().max(1) as f64;
-    let scan = Offer::scan(rows as f64 * (space.members.row_work() + 4) as f64);
+    let scan = Offer::scan(scan_work(space) as f64);
     let merit = if space.metric == SetMetric::Hamming {
         "sizes and the members lacking rule out sets at any radius; small radii get pigeonhole tables once that would \
          have paid"
@@ -54,8 +67,16 @@ pub fn menu<M: Members>(space: &SetSpace<M>) -> Menu {
         "sizes and the members lacking rule out sets at any radius"
     };
     // A query lists its own columns, however few the rows.
-    let work = 30.0 * size + features as f64 + rows as f64 * (2.0 * size.min(64.0) + 40.0) / 1024.0;
-    let slices = Offer { price: FEW_QUERIES * scan.work, ..Offer::adapting(Method::bit_slices(), merit, work) };
+    let work = 30.0 * size + features as f64 + rows as f64 / PAGE as f64 * page_work(size as u32) as f64;
+    let row_work = scan.work / rows as f64;
+    let sieve = Some(Sieve {
+        method: Method::auto(),
+        work: scan.work,
+        row_work,
+        row_price: FEW_QUERIES * row_work,
+        overhead: 10_000.0 + 100.0 * features as f64,
+    });
+    let slices = Offer { price: FEW_QUERIES * scan.work, sieve, ..Offer::adapting(Method::bit_slices(), merit, work) };
     let offers = match rows {
         _ if !Columns::can_hold(&space.members) => {
             vec![Offer { merit: "the codes are too long for bit slices", ..scan }]
@@ -70,7 +91,7 @@ pub(super) struct SetSearcher {
     /// Whether the tables were asked for.
     pub(super) insists: bool,
     pub(super) runs: Runs,
-    pub(super) columns: Option<Columns>,
+    pub(super) columns: Lazy<Columns>,
     pub(super) postings: Option<Postings>,
     /// Where tables may be built.
     pub(super) keys: Option<Keys>,
@@ -78,6 +99,15 @@ pub(super) struct SetSearcher {
 }
 
 impl SetSearcher {
+    fn build_columns<M: Members>(&self, space: &SetSpace<M>, cx: &Context) -> Result<()> {
+        self.columns.build(|| Columns::build(&space.members, cx))
+    }
+
+    /// Whether the slices wait for queries to repay them.
+    fn waits(&self) -> bool {
+        !self.insists && self.columns.get().is_none()
+    }
+
     fn build_tables<M: Members>(&self, space: &SetSpace<M>, cx: &Context) -> Result<()> {
         space.members.as_words().map_or(Ok(()), |words| self.tables.build(|| MultiIndex::build(words, cx)))
     }
@@ -85,11 +115,11 @@ impl SetSearcher {
     /// Roughly the cycles that a sweep takes for a query of this size, in a tile of so many.
     fn sweep_work<M: Members>(&self, space: &SetSpace<M>, size: u32, tile: usize) -> u64 {
         let rows = space.rows() as u64;
-        if self.insists {
+        if self.columns.get().is_none() {
             return rows * space.members.row_work() + (1 << 16);
         }
         // Alone, a query waits for memory.
-        rows.div_ceil(1024) * (2 * u64::from(size.min(64)) + 40) * if tile < 8 { 3 } else { 1 }
+        rows.div_ceil(PAGE as u64) * page_work(size) * if tile < 8 { 3 } else { 1 }
     }
 
     /// The work that tables would save a query which ended with this reach.
@@ -131,7 +161,7 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
             }
             seekers.push(Seeker { probe, slot, most_evaluations });
         }
-        Sweep::new(&seekers, self.columns.as_ref(), cx).run(&self.runs, out)?;
+        Sweep::new(&seekers, self.columns.get(), cx).run(&self.runs, out)?;
         for Seeker { probe, slot, most_evaluations } in &seekers {
             if let Some((postings, asked)) = lists.filter(|_| out[*slot].cost.evaluations > *most_evaluations) {
                 out[*slot].restart();
@@ -139,6 +169,10 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
             }
         }
 
+        if self.waits() {
+            // Work is counted in scans here.
+            self.columns.charge(seekers.len() as u64);
+        }
         if let Some(keys) = self.keys.filter(|_| self.tables.get().is_none()) {
             let saving = |Seeker { probe, slot, .. }: &Seeker<M>| {
                 Self::saving(keys, out[*slot].reach(), self.sweep_work(space, probe.size, tile.len()))
@@ -154,7 +188,7 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
     }
 
     fn structures(&self) -> Vec<Structure> {
-        let columns = self.columns.as_ref().map(|columns| Structure::flat("bit-slices", columns.bytes()));
+        let columns = self.columns.get().map(|columns| Structure::flat("bit-slices", columns.bytes()));
         let tables = self.tables.get().map(|tables| Structure::flat("pigeonhole", tables.bytes()));
         let postings = self.postings.as_ref().map(|postings| Structure::flat("postings", postings.bytes()));
         [columns, tables, postings].into_iter().flatten().collect()
@@ -170,15 +204,21 @@ impl<M: Members> Searcher<SetSpace<M>> for SetSearcher {
     }
 
     fn expect(&self, space: &SetSpace<M>, _: usize, cx: &Context) -> Result<bool> {
-        self.anticipate(space, 0.0, cx).map(|()| self.keys.is_some() && self.tables.get().is_none())
+        self.anticipate(space, 0.0, cx).map(|()| self.waits() || (self.keys.is_some() && self.tables.get().is_none()))
     }
 
     fn anticipate(&self, space: &SetSpace<M>, ahead: f64, cx: &Context) -> Result<()> {
+        if self.columns.is_due(FEW_QUERIES as u64, ahead) {
+            self.build_columns(space, cx)?;
+        }
         let is_due = self.keys.is_some_and(|keys| self.tables.is_due(keys.price(), ahead));
         if is_due { self.build_tables(space, cx) } else { Ok(()) }
     }
 
     fn prepare(&self, space: &SetSpace<M>, radius: Option<f64>, cx: &Context) -> Result<()> {
+        if self.waits() {
+            self.build_columns(space, cx)?;
+        }
         let work = self.sweep_work(space, 32, 1);
         let would_pay = self.keys.is_some_and(|keys| Self::saving(keys, radius.unwrap_or(8.0), work) > 0);
         if would_pay { self.build_tables(space, cx) } else { Ok(()) }

@@ -11,7 +11,8 @@ use crate::classic::Scan;
 use crate::error::Result;
 use crate::kernel::edits::LANE_LENGTH;
 use crate::search::{
-    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sink, Space, Structure, Tuned, Wish,
+    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sieve, Sink, Space, Structure, Tuned,
+    Wish,
 };
 use crate::store::{Row, Writer, group_by_key};
 
@@ -54,7 +55,16 @@ pub fn menu(text: &Text) -> Menu {
     if rows > TINY || (0..rows as Row).any(|row| text.symbols.length(row) > LANE_LENGTH) {
         let merit = "lengths and letter counts rule out strings at any radius; a small radius gets pigeonhole tables \
                      once its queries have cost as much as building them";
-        offers.push(Offer::adapting(Method::bit_slices(), merit, symbols / 4.0));
+        let length = (symbols / rows as f64) as usize;
+        // Long strings gain from their cutoffs whatever is ruled out, and a few of their distances cost a whole build.
+        let sieve = (length <= LANE_LENGTH).then(|| Sieve {
+            method: Method::bit_slices(),
+            work: offers[0].work,
+            row_work: 2.0 * Verifier::work(length, length) as f64,
+            row_price: 60.0 + 12.0 * length as f64,
+            overhead: 150_000.0,
+        });
+        offers.push(Offer { sieve, ..Offer::adapting(Method::bit_slices(), merit, symbols / 4.0) });
     }
     Menu { facts: vec![("mean_length", symbols / rows.max(1) as f64)], offers }
 }
