@@ -111,6 +111,7 @@ def analyze(
     *,
     radius: float | str | None = None,
     min_similarity: float | None = None,
+    min_score: float | None = None,
     queries: Any = None,
     budget: int | None = None,
     seed: int = 0,
@@ -122,7 +123,7 @@ def analyze(
 
     Args:
         data, metric: As for `Index`; or an index alone.
-        k, radius, min_similarity: What a query asks for. By default, the 10 nearest.
+        k, radius, min_similarity, min_score: What a query asks for. By default, the 10 nearest.
         queries: Yours, of which a sample is asked. By default the items, each of which leaves itself out.
         budget: The most distances to compute, at least 200. By default 4 million for a function, and for a built-in
             metric 32 million or 1024 an item; fewer if they are slow, so as to take about 20 seconds.
@@ -131,7 +132,7 @@ def analyze(
     """
     if isinstance(data, Iterator | KeysView):
         data = list(data)
-    setup = set_up(data, metric, queries, (k, radius, min_similarity), seed, reading)
+    setup = set_up(data, metric, queries, (k, radius, min_similarity, min_score), seed, reading)
     title = None if name is None else _printable(str(name))
     run = partial(_native.analyze, setup, optional_whole("budget", budget), title, partial(_shown, data))
     return Report(with_bar(run, progress, "evaluations"))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ._index import Index
 from ._native import Engine
-from ._requests import optional_number, whole
+from ._requests import optional_number, threshold, whole
 
 DEFAULT_K = 10
 
@@ -35,7 +35,8 @@ class Setup:
     queries: object
     k: int
     threshold: float | None
-    by_similarity: bool
+    measure: int
+    """As in a `Request`."""
     seed: int
     skip_invalid: bool
 
@@ -44,13 +45,13 @@ def set_up(
     data: Any,
     metric: str | Callable[..., Any] | None,
     queries: Any,
-    question: tuple[int | None, float | str | None, float | None],
+    question: tuple[int | None, float | str | None, float | None, float | None],
     seed: int,
     reading: Reading,
 ) -> Setup:
-    k, radius, min_similarity = question
+    k, radius, min_similarity, min_score = question
     if sum(part is not None for part in question) > 1:
-        raise ValueError("give only one of k, radius and min_similarity")
+        raise ValueError("give only one of k, radius, min_similarity and min_score")
     for name in reading.keys() - Reading.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {name!r}")
     if isinstance(data, Index):
@@ -61,13 +62,13 @@ def set_up(
         raise TypeError("give a metric, or an index as the data")
     else:
         index = Index(data, metric, method="scan", **reading)
-    threshold = optional_number("radius", index._reader.radius(radius))
+    given, measure = threshold(index._reader.radius(radius), min_similarity, min_score)
     return Setup(
         engine=index._engine,
         queries=None if queries is None else index._reader.queries(queries)[0],
         k=DEFAULT_K if k is None else whole("k", k),
-        threshold=optional_number("min_similarity", min_similarity) if threshold is None else threshold,
-        by_similarity=min_similarity is not None,
+        threshold=optional_number(("radius", "min_similarity", "min_score")[measure], given),
+        measure=measure,
         seed=whole("seed", seed, 0),
         skip_invalid=reading.get("invalid") == "skip",
     )

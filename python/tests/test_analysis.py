@@ -196,3 +196,17 @@ def test_the_examples():
     for outcome in (page, doctest.testmod(nw.models), doctest.testmod(nw.datasets)):
         assert outcome.attempted
         assert not outcome.failed
+
+
+def test_a_least_score_is_studied_at_the_median_querys_radius():
+    peptides = ["".join(letters) for letters in np.random.default_rng(0).choice(list("ACDEFGW"), (300, 4))]
+    queries = ["AAAA", "CCCC", "WWWW"]  # which score 16, 36 and 44 at best
+    assert nw.analyze(peptides, "blosum62", min_score=20, queries=queries, budget=20_000).radius == 16
+    by_score, by_radius = (
+        nw.compare(peptides, "blosum62", queries=queries, methods="vp-tree", **question)[-1]
+        for question in ({"min_score": 20}, {"radius": 16})
+    )
+    assert by_score.exact and by_score.evaluations == by_radius.evaluations
+    for metric, message in [("blosum62", "at best"), ("levenshtein", "only under a substitution matrix")]:
+        with pytest.raises(ValueError, match=message):
+            nw.analyze(peptides, metric, min_score=99)

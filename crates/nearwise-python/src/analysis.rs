@@ -26,7 +26,8 @@ struct Setup<'py> {
     queries: Option<Bound<'py, PyAny>>,
     k: usize,
     threshold: Option<f64>,
-    by_similarity: bool,
+    /// As in a request.
+    measure: u8,
     seed: u64,
     skip_invalid: bool,
 }
@@ -34,7 +35,8 @@ struct Setup<'py> {
 impl Setup<'_> {
     fn study<'a>(&self) -> Study<'a> {
         let study = match self.threshold {
-            Some(similarity) if self.by_similarity => Study::min_similarity(similarity),
+            Some(similarity) if self.measure == 1 => Study::min_similarity(similarity),
+            Some(score) if self.measure == 2 => Study::min_score(score),
             Some(radius) => Study::within(radius),
             None => Study::knn(self.k),
         };

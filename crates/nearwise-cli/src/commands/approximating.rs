@@ -8,7 +8,7 @@ pub struct Approximating {
     /// Let each distance be up to 1 + EPS times the true one of its rank
     #[arg(long, value_name = "EPS", default_value_t = 0.0, allow_negative_numbers = true)]
     eps: f64,
-    /// With -k, stop once the last hit is probably within 1 + EPS times the true one; wrong for about this share at most
+    /// With -k, stop once the last hit is probably near enough for EPS; wrong for about this share of queries at most
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, allow_negative_numbers = true)]
     delta: f64,
     /// Stop each query after this many distances; for the scan and the classic methods

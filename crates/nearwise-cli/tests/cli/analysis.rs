@@ -87,3 +87,11 @@ fn a_seed_fixes_a_dataset() {
     assert_ne!(bits("-n 2"), bits("-n 2 --seed 1"));
     folder.run("dataset cube -n 99999999999999 --dimension 9").fails(2, &["half the memory"]);
 }
+
+#[test]
+fn a_least_score_is_studied_as_a_radius() {
+    let folder = Folder::with(&[("p.txt", b"AAAA\nCCCC\nWWWW\n")]);
+    let run = folder.run("analyze p.txt --metric blosum62 --min-score 20 --budget 2000 --json");
+    assert_eq!(serde_json::from_str::<Value>(&run.out).unwrap()["radius"], 16.0);
+    assert_eq!(folder.run("compare p.txt --metric blosum62 --min-score 10").status, 0);
+}

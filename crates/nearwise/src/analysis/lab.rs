@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::metered::Meter;
+use super::statistics::median;
 use super::study::{Question, Study};
 use super::subject::{Asking, Entrant, Facts, Subject};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::index::{Builder, Found, Request};
 use crate::kernel::chosen_level;
 use crate::search::{Axioms, Context, Evaluation, Geometry, Method, Progress, Trust, Watcher};
@@ -33,7 +34,7 @@ pub struct Lab<'a> {
 impl Lab<'_> {
     pub fn open<T>(subject: &dyn Subject, study: &Study, work: impl FnOnce(&Lab) -> Result<T>) -> Result<T> {
         let Facts { geometry, axioms, threads, mut items, mut given } = subject.facts();
-        let question = study.question.checked(&geometry)?;
+        let mut question = study.question.checked(&geometry)?;
         if items.len() < 2 {
             return Err(Error::Input(format!("at least 2 items are needed, not {}", items.len())));
         } else if given.as_ref().is_some_and(Vec::is_empty) {
@@ -43,7 +44,16 @@ impl Lab<'_> {
         let mut random = fastrand::Rng::with_seed(!study.seed);
         random.shuffle(&mut items);
         given.iter_mut().for_each(|given| random.shuffle(given));
-        let (positions, rows) = items.into_iter().unzip();
+        let (positions, rows): (_, Vec<_>) = items.into_iter().unzip();
+        if let Some(score) = study.min_score {
+            let asking = given.as_deref().map_or(Asking::Items(&rows), Asking::Given).part(0, 255);
+            let top = subject.top_scores(asking).and_then(|tops| median(tops.into_iter()));
+            let top =
+                top.ok_or_else(|| Error::Usage("a least score applies only under a substitution matrix".into()))?;
+            require!(score.is_finite(), "a score must be a number, not {score}");
+            require!(score <= top || geometry.signed, "most queries score {top} at best, which is below {score}");
+            question = Question::Within((top - score).floor());
+        }
 
         // Builds and batches count their own progress, and many are too brief to report any.
         let meter = Arc::new(Meter::new(u64::MAX));

@@ -80,6 +80,8 @@ impl Question {
 #[derive(Clone)]
 pub struct Study<'a> {
     pub(super) question: Question,
+    /// Replaces the question, once the queries' top scores are known.
+    pub(super) min_score: Option<f64>,
     pub(super) seed: u64,
     pub(super) watcher: Option<Watcher<'a>>,
     budget: Option<u64>,
@@ -88,7 +90,7 @@ pub struct Study<'a> {
 
 impl<'a> Study<'a> {
     fn of(question: Question) -> Self {
-        Self { question, seed: 0, watcher: None, budget: None, invalid: Invalid::Refuse }
+        Self { question, min_score: None, seed: 0, watcher: None, budget: None, invalid: Invalid::Refuse }
     }
 
     /// Of queries for the `k` nearest items.
@@ -104,6 +106,12 @@ impl<'a> Study<'a> {
     /// Of queries for the items at or above a similarity.
     pub fn min_similarity(similarity: f64) -> Self {
         Self::of(Question::Similar(similarity))
+    }
+
+    /// Of queries for the items that score at least this much under a substitution matrix. That is another radius for
+    /// each query, and the median one is studied.
+    pub fn min_score(score: f64) -> Self {
+        Self { min_score: Some(score), ..Self::within(0.0) }
     }
 
     /// The most distances that an analysis computes, at least 200. By default 4 million for a function, and for a

@@ -49,6 +49,8 @@ pub trait Subject: Sync {
     fn facts(&self) -> Facts;
     /// Hashes that are equal for items that are stored alike.
     fn fingerprints(&self, rows: &[Row]) -> Result<Vec<u64>>;
+    /// Under a substitution matrix, each query's score at distance 0.
+    fn top_scores(&self, asking: Asking) -> Option<Vec<f64>>;
     fn probes(&self, asking: Asking) -> Arc<dyn Probes>;
     /// An index in which `rows[i]` has position `i`.
     fn build(&self, rows: &[Row], builder: &Builder, cx: &Context) -> Result<Box<dyn Entrant + '_>>;
@@ -105,6 +107,11 @@ impl<S: Space<Queries: 'static>> Subject for Typed<S> {
     fn fingerprints(&self, rows: &[Row]) -> Result<Vec<u64>> {
         let copies = self.index.space().gather(rows, &Context::alone())?;
         Ok((0..rows.len() as Row).map(|row| FixedState::default().hash_one(copies.identity(row))).collect())
+    }
+
+    fn top_scores(&self, asking: Asking) -> Option<Vec<f64>> {
+        let queries = self.batch(asking);
+        (0..asking.len()).map(|query| self.index.space().top_score(Some(&queries), query)).collect()
     }
 
     fn probes(&self, asking: Asking) -> Arc<dyn Probes> {
