@@ -43,7 +43,7 @@ fn every_build_can_be_cancelled() {
 }
 
 #[test]
-fn delta_measures_the_items_once_and_again_when_they_change() {
+fn delta_measures_the_items_once_and_again_when_many_change() {
     static CALLS: AtomicU64 = AtomicU64::new(0);
     let line = Custom::new((0..600).map(|at| 10 * at), |a: &u32, b| {
         CALLS.fetch_add(1, Relaxed);
@@ -58,8 +58,10 @@ fn delta_measures_the_items_once_and_again_when_they_change() {
     assert_eq!(ask(&index, 0.001), (4, true, 0));
     assert_eq!(ask(&index, 0.1), (3, false, 500 * 600));
     assert_eq!(ask(&index, 0.2), (3, false, 0));
+    index.remove([599]).unwrap();
+    assert_eq!(ask(&index, 0.1), (3, false, 0));
     index.add(Vec::from_iter((0..30).map(|at| 9000 + at))).unwrap();
-    assert_eq!(ask(&index, 0.02), (4, false, 500 * 630));
+    assert_eq!(ask(&index, 0.02), (4, false, 500 * 629));
 }
 
 #[test]

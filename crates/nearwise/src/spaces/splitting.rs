@@ -12,8 +12,8 @@ impl Method {
     /// `split` gets a node's items, and returns a function that changes no faster than the distance and is negative on
     /// about half of them, or other [`Functions`].
     ///
-    /// `T` is an [`Item`] or what it holds: `String`, `Vec<f64>`, [`Place`], `Vec<bool>` or `Vec<String>`. No file holds
-    /// functions, so give the method again to the builder that loads one.
+    /// `T` is an [`Item`] or what it holds: `String`, `Vec<f64>`, [`Place`], `Vec<bool>` or `Vec<String>`. No file
+    /// holds functions, so give the method again to the builder that loads one.
     ///
     /// ```
     /// use nearwise::{Index, Method, Text};

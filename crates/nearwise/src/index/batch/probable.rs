@@ -3,6 +3,8 @@
 //! Only a share `delta` of the queries have their k-th neighbour nearer than the `delta`-quantile of such distances.
 //! So a query that holds k items within `1 + eps` times that quantile may stop, and errs no more often.
 
+use std::sync::Arc;
+
 use super::{Asked, Request, State, answer};
 use crate::error::Result;
 use crate::search::{Lazy, Space, Watcher};
@@ -12,19 +14,39 @@ use crate::tuned::points::sample;
 const SAMPLE: usize = 500;
 /// The most hits that are held at a time.
 const HITS: usize = 1 << 20;
+/// What was measured holds until more than one item in so many has come or gone.
+const STALE: usize = 100;
 
-/// How far sampled items are from their k-th neighbours, for each k that was asked. A list, so that it takes no lock.
-#[derive(Default)]
-pub struct Spacing(Lazy<Box<Measured>>);
+/// How far sampled items are from their k-th neighbours, for each k that was asked.
+#[derive(Clone)]
+pub struct Spacing {
+    list: Arc<List>,
+    /// The positions and the items of the index when the list was begun.
+    issued: usize,
+    len: usize,
+}
+
+/// Linked, so that it takes no lock.
+type List = Lazy<Box<Measured>>;
 
 struct Measured {
     k: usize,
     /// In order.
     distances: Vec<f64>,
-    others: Spacing,
+    others: List,
 }
 
 impl Spacing {
+    pub fn new(issued: usize, len: usize) -> Self {
+        Self { list: Arc::default(), issued, len }
+    }
+
+    /// For the index after an update.
+    pub fn carried(&self, issued: usize, len: usize) -> Self {
+        let changes = issued.abs_diff(self.issued).max(len.abs_diff(self.len));
+        if changes <= self.len / STALE { self.clone() } else { Self::new(issued, len) }
+    }
+
     /// A distance below which one more query has its k-th neighbour with a chance of at most `delta`, unless the
     /// sample is too small to show one.
     pub fn quantile<S: Space>(
@@ -38,13 +60,13 @@ impl Spacing {
         let Some(rank) = ((delta * (SAMPLE.min(state.len) + 1) as f64) as usize).checked_sub(1) else {
             return Ok(None);
         };
-        let mut list = self;
+        let mut list = &*self.list;
         loop {
-            if list.0.get().is_none() {
+            if list.get().is_none() {
                 let distances = measure(state, k, watcher)?;
-                list.0.get_or_build(|| Box::new(Measured { k, distances, others: Self::default() }));
+                list.get_or_build(|| Box::new(Measured { k, distances, others: List::default() }));
             }
-            let measured = list.0.get().expect("this thread or another has stored it");
+            let measured = list.get().expect("this thread or another has stored it");
             if measured.k == k {
                 return Ok(measured.distances.get(rank).copied());
             }
