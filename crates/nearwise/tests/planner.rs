@@ -100,7 +100,7 @@ fn every_space_is_tried_once_its_build_can_pay_for_that() {
             tried(Text::levenshtein(&words).unwrap()),
             tried(Bits::hamming(Codes::from_bits(&hamming_cube(rows, 64, 0).unwrap(), 64).unwrap()).unwrap()),
             tried(Sets::jaccard(words.iter().map(|word| [0, 2, 4, 6].map(|at| &word[at..at + 2]))).unwrap()),
-            tried(peptides(rows, 6)),
+            tried(peptides(2 * rows, 6)),
         ]
     };
     let (small, large) = (trials(3000), trials(100_000));
@@ -131,6 +131,6 @@ fn built_in_metrics_that_nothing_prunes_are_scanned_too() {
         letters
     });
     check_scanned(Text::levenshtein(&anagrams).unwrap());
-    check_scanned(peptides(120_000, 30));
-    check_scanned(Sets::jaccard((0..20_000).map(|own| [-3, -2, -1, own].map(|token| token.to_string()))).unwrap());
+    check_scanned(peptides(520_000, 30));
+    check_scanned(Sets::jaccard((0..30_000).map(|own| [-3, -2, -1, own].map(|token| token.to_string()))).unwrap());
 }

@@ -30,11 +30,13 @@ pub struct Offer {
     pub sieve: Option<Sieve>,
 }
 
-/// What the planner needs to try bounds on a sample, and to afford that. All in rough cycles.
+/// What the planner needs to try bounds on a sample, and to afford that. Work is in rough cycles.
 #[derive(Clone)]
 pub struct Sieve {
     /// What is built on the sample.
     pub method: Method,
+    /// A smaller sample would say nothing of the whole.
+    pub fewest_rows: usize,
     /// What a query adds to its work if no row is ruled out.
     pub work: f64,
     /// One distance, a row's part of the whole build, and what a trial costs however few its rows.

@@ -11,9 +11,9 @@ const THINNING: usize = 12;
 /// Its queries. Their nearest neighbour in the sample is as far as their twelfth among all rows.
 const QUERIES: usize = 16;
 
-/// The share of the build that a trial of bounds may cost, and the fewest and the most rows that it takes.
+/// The share of the build that a trial of bounds may cost, and the most rows that it takes.
 const AFFORDABLE: f64 = 0.08;
-const SAMPLE: (usize, usize) = (256, 1 << 14);
+const SAMPLE: usize = 1 << 14;
 /// Its queries stop once they have measured the sample so many times over, which settles the matter.
 const SCOUTS: usize = 8;
 const PASSES: usize = 3;
@@ -70,8 +70,8 @@ pub fn share_opened<S: Space>(space: &S, offer: &Offer, wish: &Wish, cx: &Contex
 /// among all rows. `None` if the build is too small to pay for a telling sample.
 pub fn sift<S: Space>(space: &S, sieve: &Sieve, wish: &Wish, cx: &Context) -> Result<Option<Sifting>> {
     let budget = AFFORDABLE * sieve.row_price * space.rows() as f64 - sieve.overhead;
-    let count = SAMPLE.1.min((budget / (sieve.row_price + (SCOUTS + PASSES) as f64 * sieve.row_work)) as usize);
-    if count < SAMPLE.0 {
+    let count = SAMPLE.min((budget / (sieve.row_price + (SCOUTS + PASSES) as f64 * sieve.row_work)) as usize);
+    if count < sieve.fewest_rows {
         return Ok(None);
     }
     let wish = Wish { method: sieve.method.clone(), seed: wish.seed, expected_queries: None };

@@ -58,16 +58,18 @@ pub fn menu(space: &Fragments) -> Menu {
     if residues > TINY {
         let merit = "the least costs of two or three pieces rule out most peptides; a length gets its tables once they \
                      would pay, and a query that they cannot narrow is scanned";
+        let work = offers[0].work.min(AMPLE as f64).midpoint(offers[0].work / 4.0);
         let sieve = Sieve {
             method: Method::pigeonhole(),
-            work: offers[0].work,
+            // Fewer get keys too short to narrow a query, and a sample always leaves more than all rows would.
+            fewest_rows: 5000,
+            work: (offers[0].work - work) / 0.75,
             row_work: 2.0 * length as f64,
             row_price: ROW_PRICE as f64,
             overhead: 300_000.0,
         };
         // A sample of many lengths would have too few of each.
         let sieve = space.items.lengths.iter().all(|&other| usize::from(other) == length).then_some(sieve);
-        let work = offers[0].work.min(AMPLE as f64).midpoint(offers[0].work / 4.0);
         offers.push(Offer { sieve, ..Offer::adapting(Method::pigeonhole(), merit, work) });
     }
     Menu { facts: vec![("residues", residues as f64)], offers }

@@ -70,9 +70,11 @@ pub fn menu<M: Members>(space: &SetSpace<M>) -> Menu {
     let work = 30.0 * size + features as f64 + rows as f64 / PAGE as f64 * page_work(size as u32) as f64;
     let row_work = scan.work / rows as f64;
     let sieve = Some(Sieve {
-        method: Method::auto(),
+        method: if space.members.as_tokens().is_some() { Method::auto() } else { Method::bit_slices() },
+        fewest_rows: 256,
         work: scan.work,
-        row_work,
+        // Rows that are drawn at random miss the cache.
+        row_work: 2.0 * row_work,
         row_price: FEW_QUERIES * row_work,
         overhead: 10_000.0 + 100.0 * features as f64,
     });

@@ -59,6 +59,7 @@ pub fn menu(text: &Text) -> Menu {
         // Long strings gain from their cutoffs whatever is ruled out, and a few of their distances cost a whole build.
         let sieve = (length <= LANE_LENGTH).then(|| Sieve {
             method: Method::bit_slices(),
+            fewest_rows: 256,
             work: offers[0].work,
             row_work: 2.0 * Verifier::work(length, length) as f64,
             row_price: 60.0 + 12.0 * length as f64,
