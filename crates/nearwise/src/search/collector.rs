@@ -1,10 +1,13 @@
 //! The one collector. Structures traverse; it decides what a query keeps and how far the query still reaches.
 
+mod masks;
+mod partition;
 mod piles;
 mod segments;
 
 use std::ops::Range;
 
+pub use partition::{Block, Partition};
 use piles::Filter;
 pub use piles::Piles;
 
@@ -125,8 +128,8 @@ impl<'a> Collector<'a> {
     }
 
     /// Narrows the query just begun to one block. Either all the queries of a tile have one, or none.
-    pub fn set_block(&mut self, blocks: &'a [u32], own: u32, members: &'a [u32]) {
-        self.filter.block = Some((blocks, own, members));
+    pub fn set_block(&mut self, block: Block<'a>) {
+        self.filter.block = Some(block);
     }
 
     /// Earlier rows would be refused, so a structure may skip them, and need not. It is 0 outside joins.
@@ -284,7 +287,7 @@ impl<'a> Collector<'a> {
         let (len, mut missed) = (self.hits.len(), 0);
         // Where no limit or charge falls due before the last, the hits are only appended.
         let fits = len + rows.len() <= limit.unwrap_or(usize::MAX) && len % CHARGE + rows.len() < CHARGE;
-        if !fits || counting || self.is_masked() || !positions.is_one_each() {
+        if !fits || counting || !positions.is_one_each() {
             for at in 0..rows.len() {
                 missed += usize::from(distances[at] > self.reach);
                 self.offer(rows[at], distances[at]);
@@ -296,7 +299,7 @@ impl<'a> Collector<'a> {
             let key = Key::new(distances[at], entries[rows[at] as usize]);
             if key >= self.bound {
                 missed += 1;
-            } else if key.position() != self.excluded.0 && key.position() >= self.floor.position {
+            } else if key.position() != self.excluded.0 && self.is_open(key.position()) {
                 self.hits.push(key);
             }
         }

@@ -8,8 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 
-use super::Collector;
-use crate::kernel::SetBits;
+use super::{Block, Collector};
 use crate::search::Tombstones;
 use crate::store::Row;
 
@@ -20,8 +19,7 @@ const PILE: usize = if cfg!(test) { 2 } else { 32 };
 #[derive(Clone, Copy, Default)]
 pub(super) struct Filter<'a> {
     pub mask: Option<&'a [bool]>,
-    /// The block of each position, the only one that may be found, and its members in order.
-    pub block: Option<(&'a [u32], u32, &'a [u32])>,
+    pub block: Option<Block<'a>>,
     pub removed: Option<&'a Tombstones>,
     pub piles: Option<&'a Piles>,
 }
@@ -51,7 +49,7 @@ impl Filter<'_> {
 
     #[inline(always)]
     pub fn passes(&self, position: u32) -> bool {
-        self.block.is_none_or(|(blocks, own, _)| blocks[position as usize] == own) && self.is_live(position)
+        self.block.is_none_or(|block| block.has(position)) && self.is_live(position)
     }
 
     /// Whether these positions of a row are worth [`Self::runs`].
@@ -74,8 +72,8 @@ impl Filter<'_> {
         let (mut rest, mut steps) = (&all[from(all)..], 0);
         while let Some(&position) = rest.split_off_first() {
             steps += 1;
-            if let Some((_, _, members)) = self.block.filter(|block| block.0[position as usize] != block.1) {
-                let Some(&next) = members.get(members.partition_point(|&member| member < position)) else { break };
+            if let Some(block) = self.block.filter(|block| !block.has(position)) {
+                let Some(next) = block.next_member(position) else { break };
                 rest = &rest[rest.partition_point(|&position| position < next)..];
             } else if self.is_live(position) && !take(&[position]) {
                 break;
@@ -86,16 +84,16 @@ impl Filter<'_> {
 
     fn sift(&self, all: &[u32]) -> Vec<u32> {
         let mut live = Vec::from_iter(all.iter().copied().filter(|&position| self.is_live(position)));
-        if let Some((blocks, ..)) = self.block {
-            live.sort_by_cached_key(|&position| blocks[position as usize]);
+        if let Some(block) = self.block {
+            live.sort_by_cached_key(|&position| block.number_of(position));
         }
         live
     }
 
     fn own<'s>(&self, sifted: &'s [u32]) -> &'s [u32] {
-        let Some((blocks, own, _)) = self.block else { return sifted };
-        let later = &sifted[sifted.partition_point(|&position| blocks[position as usize] < own)..];
-        &later[..later.partition_point(|&position| blocks[position as usize] == own)]
+        let Some(block) = self.block else { return sifted };
+        let later = &sifted[sifted.partition_point(|&position| block.number_of(position) < block.number())..];
+        &later[..later.partition_point(|&position| block.has(position))]
     }
 }
 
@@ -104,15 +102,6 @@ impl<'a> Collector<'a> {
     #[inline]
     pub fn share(&mut self, piles: &'a Piles) {
         self.filter.piles = Some(piles);
-    }
-
-    /// Those of the rows `first + bit` that the mask lets be found.
-    pub fn unmasked(&self, first: Row, bits: u64) -> u64 {
-        if !self.is_masked() {
-            return bits;
-        }
-        let is_open = |bit: usize| self.first_open(first + bit as Row, super::NOBODY).is_some();
-        SetBits(bits).fold(0, |open, bit| open | u64::from(is_open(bit)) << bit)
     }
 
     /// The first position of a row that may be found, apart from one.
