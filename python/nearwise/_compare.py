@@ -69,6 +69,7 @@ def compare(
     *,
     radius: float | str | None = None,
     min_similarity: float | None = None,
+    min_score: float | None = None,
     queries: Any = None,
     methods: str | Iterable[str] = (),
     sweep: Mapping[str, object] | None = None,
@@ -81,7 +82,7 @@ def compare(
     """Races methods on the data, and checks each against the scan.
 
     Args:
-        data, metric, k, radius, min_similarity, **reading: As for `analyze`.
+        data, metric, k, radius, min_similarity, min_score, **reading: As for `analyze`.
         queries: Yours. By default some of the items, which are then held out of the index.
         methods: By default all that suit the data, or with a sweep those that take its options.
         sweep: Values to try, such as `{"arity": [2, 4, 8]}`. Several options give every combination.
@@ -91,7 +92,7 @@ def compare(
     names = _listed(methods)
     sweeps = [(option, [str(value) for value in _listed(values)]) for option, values in (sweep or {}).items()]
     counts = [whole("a size", size) for size in _listed(sizes)]
-    setup = set_up(data, metric, queries, (k, radius, min_similarity), seed, reading)
+    setup = set_up(data, metric, queries, (k, radius, min_similarity, min_score), seed, reading)
     if callable(metric) and reading.get("assume") is None and not names:
         warnings.warn('only the scan can race until you say assume="metric" or "quasimetric"', stacklevel=2)
     run = partial(_native.compare, setup, names, sweeps, counts, optional_whole("sample", sample))

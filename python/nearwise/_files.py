@@ -19,7 +19,7 @@ from ._index import Index
 from ._items import READERS, Fragments
 from ._items.bits import BitsReader
 from ._items.compiled import RowReader
-from ._items.functions import read_function
+from ._items.functions import read_function, read_split
 from ._items.vectors import VectorReader
 from ._notes import OWN_ATTACHMENTS, LoadedSource, Notes, attach, filled, read_notes
 from ._progress import with_bar
@@ -53,7 +53,7 @@ def load(
     if file.is_of_function and not callable(metric):
         raise ValueError(f"{os.fspath(path)} is an index of a function; give that function as metric=")
     if not file.is_of_function:
-        refuse("a built-in metric", data=data, split=split)
+        refuse("a built-in metric", data=data)
     function, threads = metric if file.is_of_function and callable(metric) else None, optional_whole("threads", threads)
     recipe = Recipe(function, notes.get("assume"), split, threads, notes.get("skip_invalid", False))
     index = Index.__new__(Index)
@@ -186,8 +186,9 @@ def _restore(index: Changing, file: _native.File, notes: Notes, recipe: Recipe, 
             raise ValueError("the index was saved without its items; give them as data=")
         native, index._reader = read_function(recipe.function, data, "scan", recipe.assume, None, recipe.split)
         function = native, index._reader.data(data)
+    split = read_split(recipe.split)
     engine = with_bar(
-        partial(_native.Engine.load, file, function, recipe.threads, recipe.skip_invalid), progress, "rows"
+        partial(_native.Engine.load, file, function, split, recipe.threads, recipe.skip_invalid), progress, "rows"
     )
     if (metric := engine.metric) is not None:
         index._reader = READERS[metric.kind]()

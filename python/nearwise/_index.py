@@ -17,7 +17,7 @@ from . import _native
 from ._blocks import MISSING, Blocks
 from ._changes import Changing, Recipe
 from ._items import READERS, Fragments, Matrix, matrix, read_ids
-from ._items.functions import ObjectReader, read_function
+from ._items.functions import ObjectReader, Split, read_function, read_split
 from ._items.peptides import Locations
 from ._progress import with_bar
 from ._requests import (
@@ -78,10 +78,10 @@ class Index(Changing):
         assume: For a function: "metric", or "quasimetric" if it is not symmetric. Without this, it is called on
             every item. The build tests the claim, and may raise `NotAMetricError`.
         tolerance: For a function: its relative rounding error. By default 1e-6.
-        split: For "decision-tree" and a function: takes a node's items, and returns a function of one item that
-            changes no faster than the distance and is negative on about half of them.
+        split: For "decision-tree": takes a node's items, and returns a function of one item that
+            changes no faster than the distance and is negative on about half of them; or one for each child.
         **options: The method's own: `arity`, `pivots`, `pivot_selection`, `inner_share`, `leaf_size`,
-            `cluster_size`, `tau` and `max_items`. docs/methods.md says which takes which.
+            `cluster_size`, `cluster_radius`, `cluster_diameter`, `tau` and `max_items`. See docs/methods.md.
     """
 
     def __init__(
@@ -103,7 +103,7 @@ class Index(Changing):
         progress: bool = False,
         assume: Literal["metric", "quasimetric"] | None = None,
         tolerance: float | None = None,
-        split: Callable[[list[Any]], Callable[[Any], float]] | None = None,
+        split: Split | None = None,
         **options: Unpack[MethodOptions],
     ) -> None:
         if invalid not in ("raise", "skip"):
@@ -123,7 +123,7 @@ class Index(Changing):
             else:
                 native_metric = read_metric(metric, fold, p, period)
             metric = native_metric.name
-            refuse(metric, assume=assume, tolerance=tolerance, split=split)
+            refuse(metric, assume=assume, tolerance=tolerance)
             self._reader = READERS[native_metric.kind]()
         self._max_result_bytes = optional_whole("max_result_bytes", max_result_bytes, 0)
         ids, items = read_ids(ids, data), self._reader.data(data)
@@ -139,6 +139,7 @@ class Index(Changing):
             blocks=None if self._blocks is None else self._blocks.items,
             expected_queries=optional_whole("expected_queries", expected_queries, 0),
             options=method_options(options),
+            split=read_split(split) if self._recipe.function is None else None,
         )
         try:
             self._engine = with_bar(lambda report: build(progress=report), progress, "rows")
@@ -162,6 +163,7 @@ class Index(Changing):
         query_block: Any = None,
         include_self: bool = False,
         eps: float | None = None,
+        delta: float | None = None,
         budget: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
@@ -173,12 +175,13 @@ class Index(Changing):
             query_block: On an index with `block=`, the key of each query.
             include_self: Without queries, lets an item find itself.
             eps: Lets each distance be up to 1 + eps times the true one of its rank, for less work.
+            delta: Stops once the k-th is probably that near; wrong for about this share of queries at most.
             budget: Stops a query after so many evaluations, once it holds k hits. For scan and the classic methods.
         """
         request: Request | int = k  # one query can take less time than checking all options
-        is_plain = where is eps is budget is query_block is max_result_bytes is self._max_result_bytes is None
+        is_plain = where is eps is delta is budget is query_block is max_result_bytes is self._max_result_bytes is None
         if not (is_plain and include_self is False and type(k) is int and 0 < k < 2**29):
-            allowed, loosely = self._allowed(max_result_bytes), approximation(eps, budget)
+            allowed, loosely = self._allowed(max_result_bytes), approximation(eps, delta, budget)
             request = Request(whole("k", k), mask(where), flag("include_self", include_self), allowed, loosely)
         try:
             batch, lone = (None, False) if queries is None else self._reader.queries(queries)
@@ -212,6 +215,7 @@ class Index(Changing):
         query_block: Any = None,
         include_self: bool = False,
         eps: float | None = None,
+        delta: float | None = None,
         budget: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
@@ -225,9 +229,9 @@ class Index(Changing):
             limit: Keeps only the nearest so many. With a limit, the radius may be left out.
             strict: Leaves out the items exactly on the threshold.
             eps: Finds all within radius / (1 + eps), and nothing beyond the radius, for less work.
-            where, query_block, include_self, budget: As for `knn`.
+            where, query_block, include_self, budget: As for `knn`. So is `delta`, which needs a limit.
         """
-        loosely = approximation(eps, budget)
+        loosely = approximation(eps, delta, budget)
         request = self._range(
             (radius, min_similarity, min_score), limit, strict, where, include_self, max_result_bytes, loosely
         )

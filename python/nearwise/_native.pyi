@@ -133,6 +133,7 @@ class Engine:
         blocks: _Integers | None,
         expected_queries: int | None,
         progress: _Progress,
+        split: Callable[..., Any] | None = None,
     ) -> Self: ...
     def search(
         self, queries: object, request: Request | int, table: bool, progress: _Progress
@@ -149,6 +150,7 @@ class Engine:
     def load(
         file: File,
         function: tuple[Function, object] | None,
+        split: Callable[..., Any] | None,
         threads: int | None,
         skip_invalid: bool,
         progress: _Progress,

@@ -49,8 +49,8 @@ pub use index::{
     Nearest, Request, Stats, Symmetric, Threshold,
 };
 pub use join::{Grouping, Groups, PairChunks, Pairs};
-pub use search::{Cost, Method, PivotSelection, Plan, Progress, Similarity, Space, Storable, Structure, Watcher};
-pub use spaces::custom::{Custom, Measured, Number};
+pub use search::{Cost, Item, Method, PivotSelection, Plan, Progress, Similarity, Space, Storable, Structure, Watcher};
+pub use spaces::custom::{Custom, Functions, Measured, Number};
 pub use spaces::fragments::{Fragments, Location, Peptides, Pssm, Pssms, Record, Sequences, Substitution};
 pub use spaces::sets::{Bits, Codes, SetMetric, SetSpace, Sets, TokenSets};
 pub use spaces::text::{Fold, Labels, Strings, Text, TextMetric};

@@ -1,7 +1,7 @@
 //! Engines that come from a file, or from another by an update.
 
 use nearwise::any::{AnyIndex, Object};
-use nearwise::{Builder, Watcher};
+use nearwise::{Builder, Method, Watcher};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -9,13 +9,14 @@ use super::{Engine, Form, reading};
 use crate::calls::watched;
 use crate::compiled;
 use crate::files::File;
-use crate::function::{Function, held};
+use crate::function::{Function, held, with_split};
 use crate::request::Settings;
 
 impl Engine {
     pub(super) fn loaded(
         file: &Bound<File>,
         function: Option<(Function, Bound<PyAny>)>,
+        split: Option<Py<PyAny>>,
         threads: Option<usize>,
         settings: Settings,
         progress: Option<Py<PyAny>>,
@@ -23,9 +24,11 @@ impl Engine {
         let (py, file, builder) =
             (file.py(), &file.get().0, threads.into_iter().fold(Builder::new(), Builder::threads));
         let Some((function, data)) = function else {
+            let (method, held) = with_split(py, Method::decision_tree(), split)?;
+            let builder = if held.is_some() { builder.method(method).threads(threads.unwrap_or(1)) } else { builder };
             let index = watched(py, false, progress, |watcher| AnyIndex::load(file, &builder.watch(watcher)))?;
             let kind = index.metric().expect("a function must be given").kind();
-            return Ok(Self { index, form: Form::BuiltIn(kind), inline: false, settings });
+            return Ok(Self { index, form: Form::BuiltIn(kind, held), inline: false, settings });
         };
         let (read, inline) = reading(&function, threads);
         let ((space, holdings), builder) =
@@ -47,7 +50,7 @@ impl Engine {
 
     pub(super) fn with(&self, py: Python, index: AnyIndex) -> Self {
         let form = match &self.form {
-            Form::BuiltIn(kind) => Form::BuiltIn(*kind),
+            Form::BuiltIn(kind, held) => Form::BuiltIn(*kind, held.as_ref().map(|held| held.clone_ref(py))),
             Form::Objects(read, holdings) => Form::Objects(*read, holdings.clone_ref(py)),
         };
         Self { index, form, inline: self.inline, settings: self.settings.clone() }

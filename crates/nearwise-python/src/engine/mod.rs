@@ -14,7 +14,7 @@ use crate::answer::{Answer, PairArrays, answer, integers, pair_arrays};
 use crate::calls::{raise, watched};
 use crate::compiled;
 use crate::files::{Draft, File};
-use crate::function::{Function, Holdings, objects};
+use crate::function::{Function, Holdings, objects, with_split};
 use crate::items::items;
 use crate::request::{Ask, Settings, mask};
 
@@ -74,7 +74,8 @@ type ReadObjects = fn(&Bound<PyAny>) -> PyResult<Vec<Object>>;
 
 /// How queries are read.
 enum Form {
-    BuiltIn(Kind),
+    /// With what holds the functions of a `split`.
+    BuiltIn(Kind, Option<Py<Holdings>>),
     Objects(ReadObjects, Py<Holdings>),
 }
 
@@ -87,7 +88,7 @@ fn reading(function: &Function, threads: Option<usize>) -> (ReadObjects, bool) {
 #[pymethods]
 impl Engine {
     #[new]
-    #[pyo3(signature = (data, metric, *, method, options, threads, seed, skip_invalid, blocks, expected_queries, progress))]
+    #[pyo3(signature = (data, metric, *, method, options, threads, seed, skip_invalid, blocks, expected_queries, progress, split=None))]
     #[expect(clippy::too_many_arguments, reason = "Python's keywords")]
     fn new(
         data: &Bound<PyAny>,
@@ -100,10 +101,12 @@ impl Engine {
         blocks: Option<PyReadonlyArray1<i64>>,
         expected_queries: Option<usize>,
         progress: Option<Py<PyAny>>,
+        split: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let with_options =
             |method| options.iter().try_fold(method, |method, (name, value)| Method::option(method, name, value));
-        let mut builder = Builder::new().method(method.parse().and_then(with_options).map_err(raise)?).seed(seed);
+        let (method, held) = with_split(data.py(), method.parse().and_then(with_options).map_err(raise)?, split)?;
+        let (mut builder, threads) = (Builder::new().method(method).seed(seed), threads.or(held.as_ref().map(|_| 1)));
         let settings = Settings::new(skip_invalid, blocks);
         builder = builder.invalid(settings.invalid);
         builder = threads.into_iter().fold(builder, Builder::threads);
@@ -115,7 +118,7 @@ impl Engine {
             let items = items(metric.kind(), data)?;
             let index =
                 watched(data.py(), false, progress, |watcher| AnyIndex::build(items, metric, &builder.watch(watcher)))?;
-            return Ok(Self { index, form: Form::BuiltIn(metric.kind()), inline: false, settings });
+            return Ok(Self { index, form: Form::BuiltIn(metric.kind(), held), inline: false, settings });
         }
         let function: Function = metric.extract()?;
         let (read, inline) = reading(&function, threads);
@@ -165,13 +168,12 @@ impl Engine {
     }
 
     fn iter_pairs(this: PyRef<Self>, request: Ask, chunk_size: usize) -> PyResult<PairChunks> {
-        let chunks = this.index.iter_pairs(&request.request(&request.mask(), &this.settings)?, chunk_size);
-        Ok(PairChunks {
-            chunks: chunks.map_err(raise)?,
-            integer: this.index.is_integer(),
-            inline: this.inline,
-            _engine: this.into(),
-        })
+        let (index, mask) = (&this.index, request.mask());
+        let request = request.request(&mask, &this.settings)?;
+        // After updates this builds, maybe on threads that call into Python.
+        let chunks =
+            watched(this.py(), this.inline, None, |watcher| index.iter_pairs(&request.watch(watcher), chunk_size));
+        Ok(PairChunks { chunks: chunks?, integer: this.index.is_integer(), inline: this.inline, _engine: this.into() })
     }
 
     fn groups<'py>(
@@ -205,11 +207,12 @@ impl Engine {
     fn load(
         file: &Bound<File>,
         function: Option<(Function, Bound<PyAny>)>,
+        split: Option<Py<PyAny>>,
         threads: Option<usize>,
         skip_invalid: bool,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        Self::loaded(file, function, threads, Settings::new(skip_invalid, None), progress)
+        Self::loaded(file, function, split, threads, Settings::new(skip_invalid, None), progress)
     }
 
     fn save<'py>(
@@ -254,7 +257,7 @@ impl Engine {
 
     /// After so many items were added or removed, and the engines before that are gone.
     fn sweep(&self, changes: usize) {
-        if let Form::Objects(_, holdings) = &self.form {
+        if let Form::Objects(_, holdings) | Form::BuiltIn(_, Some(holdings)) = &self.form {
             holdings.get().sweep(changes);
         }
     }
@@ -313,7 +316,11 @@ impl Engine {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
-        if let Form::Objects(_, holdings) = &self.form { visit.call(holdings) } else { Ok(()) }
+        if let Form::Objects(_, holdings) | Form::BuiltIn(_, Some(holdings)) = &self.form {
+            visit.call(holdings)
+        } else {
+            Ok(())
+        }
     }
 
     fn __len__(&self) -> usize {
@@ -325,7 +332,7 @@ impl Engine {
     pub(crate) fn queries(&self, given: Option<&Bound<PyAny>>) -> PyResult<Queries> {
         match (given, &self.form) {
             (None, _) => Ok(Queries::Each(EachItem::ALL)),
-            (Some(given), Form::BuiltIn(kind)) => items(*kind, given).map(Queries::Given),
+            (Some(given), Form::BuiltIn(kind, _)) => items(*kind, given).map(Queries::Given),
             (Some(given), Form::Objects(read, _)) => read(given).map(Queries::Objects),
         }
     }

@@ -43,7 +43,7 @@ impl Found {
         self.offsets.len() - 1
     }
 
-    /// Whether the answer is proved to be a linear scan's, as it is without `eps` or a spent budget.
+    /// Whether the answer is proved to be a linear scan's, as it is without `eps`, a stop by `delta` or a spent budget.
     pub fn is_exact(&self) -> bool {
         !self.costs.iter().any(|cost| cost.approximate)
     }

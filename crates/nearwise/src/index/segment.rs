@@ -162,8 +162,9 @@ impl<S: Space> Segment<S> {
 
 /// A build knows the items that break an axiom only by their rows.
 fn renumbered(error: Error, own: &Positions, numbers: Option<&[u32]>) -> Error {
-    let (Error::NotAMetric { positions: rows, cause }, Some(numbers)) = (&error, numbers) else { return error };
-    let positions = Vec::from_iter(rows.iter().map(|&row| numbers[own.of(row as Row)[0] as usize] as usize));
+    let Error::NotAMetric { positions: rows, cause } = &error else { return error };
+    let position = |first: u32| numbers.map_or(first, |numbers| numbers[first as usize]) as usize;
+    let positions = Vec::from_iter(rows.iter().map(|&row| position(own.of(row as Row)[0])));
     if positions == *rows {
         return error;
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fearless_simd::Level;
 
+use super::batch::Spacing;
 use super::file::{FirstUse, IndexFile};
 use super::segment::{Inverse, Segment};
 use super::skipped::Skipped;
@@ -41,6 +42,7 @@ pub struct State<S: Space> {
     pub first_use: Option<FirstUse>,
     /// The nanoseconds that a query of the last batch took, to tell whether the next is worth waking threads for.
     pub pace: AtomicU64,
+    pub spacing: Spacing,
     rows: Lazy<Vec<Row>>,
 }
 
@@ -51,14 +53,14 @@ impl<S: Space> State<S> {
 
     fn of(segments: Vec<Segment<S>>, issued: usize, skipped: Arc<Skipped>, settings: Arc<Settings>) -> Self {
         let (len, pace) = (segments.iter().map(Segment::len).sum(), u64::MAX.into());
-        let (settled, rows) = Default::default();
-        Self { segments, settled, issued, len, skipped, settings, first_use: None, pace, rows }
+        let ((settled, rows), spacing) = (Default::default(), Spacing::new(issued, len));
+        Self { segments, settled, issued, len, skipped, settings, first_use: None, pace, spacing, rows }
     }
 
     /// With other segments. It must have been checked.
     pub fn with(&self, segments: Vec<Segment<S>>) -> Self {
         let next = Self::of(segments, self.issued, self.skipped.clone(), self.settings.clone());
-        Self { pace: self.pace.load(Relaxed).into(), ..next }
+        Self { pace: self.pace.load(Relaxed).into(), spacing: self.spacing.carried(self.issued, next.len), ..next }
     }
 
     #[inline]

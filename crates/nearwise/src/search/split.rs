@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::error::{Cause, Error, Result};
+use crate::store::Guard;
 
 /// An item or a query as a built-in metric compares it, which is what [`Method::split`](crate::Method::split) sees.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,9 +53,12 @@ impl Split {
         F: Fn(&T) -> std::result::Result<f64, Cause> + Send + Sync + 'static,
     {
         Self(Arc::new(move |items| {
-            let functions =
-                split(&items.into_iter().map(typed).collect::<Result<Vec<_>>>()?).map_err(Error::Function)?;
-            let untyped = |decide: F| Arc::new(move |item| decide(&typed(item)?).map_err(Error::Function)) as Decide;
+            // A panic of the user's functions is not to be blamed on a file.
+            let items = items.into_iter().map(typed).collect::<Result<Vec<_>>>()?;
+            let functions = Guard::lifted(|| split(&items)).map_err(Error::Function)?;
+            let untyped = |decide: F| -> Decide {
+                Arc::new(move |item| Guard::lifted(|| decide(&typed(item)?).map_err(Error::Function)))
+            };
             Ok(functions.into_iter().map(untyped).collect())
         }))
     }

@@ -9,7 +9,6 @@ use crate::store::{Reader, Stored, Writer, stored};
 
 stored!(Axioms { trust, directed, hilbert, reported });
 stored!(Geometry { metric, integer, signed, similarity, relative_error, absolute_error });
-stored!(Method { kind, arity, pivots, pivot_selection, inner_share, leaf_size, cluster_size, tau, max_items });
 stored!(Plan { method, reason, measurements });
 stored!(Positions { starts, positions } if |it, from| {
     u32::try_from(it.items()).is_ok_and(|items| it.rows() <= it.items() && from.ascending(&it.starts, items))

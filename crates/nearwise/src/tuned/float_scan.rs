@@ -55,6 +55,9 @@ pub fn scan(
     let (mut rows, mut points, mut measures) = (Vec::new(), Points::packed(width), Vec::new());
     let start = slots.iter().map(|&slot| out[slot].first_row() as usize).min().unwrap_or(0);
     for first in (start..source.rows()).step_by(RUN) {
+        if slots.iter().all(|&slot| out[slot].has_stopped()) {
+            break;
+        }
         rows.clear();
         rows.extend(first as Row..source.rows().min(first + RUN) as Row);
         if filtered.is_empty() {

@@ -34,6 +34,9 @@ pub struct Studying {
     /// Queries ask for the items at or above this similarity
     #[arg(long, value_name = "SIMILARITY", group = "question", allow_negative_numbers = true)]
     min_similarity: Option<f64>,
+    /// Queries ask for the items that score at least this much; the median query's radius is studied
+    #[arg(long, value_name = "SCORE", group = "question", allow_negative_numbers = true)]
+    min_score: Option<f64>,
     /// Seeds the samples and the builds
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -71,6 +74,7 @@ impl Studying {
         let study = match (self.radius, self.min_similarity) {
             (Some(radius), _) => Study::within(radius.under(&metric)?),
             (_, Some(similarity)) => Study::min_similarity(similarity),
+            _ if let Some(score) = self.min_score => Study::min_score(score),
             _ => Study::knn(self.k.map_or(DEFAULT_K, NonZero::get)),
         };
         let (index, origin) = data.indexed(&metric, builder)?;

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::index::segment::{Built, Segment};
 use crate::index::state::{Settings, State};
 use crate::index::{Builder, Index};
-use crate::search::{Context, Keeper, Positions, Space, Storable};
+use crate::search::{Context, Keeper, Kind, Positions, Space, Storable, Wish};
 use crate::spaces::custom::Custom;
 use crate::store::{Array, Guard, Reader, Unchecked};
 
@@ -68,10 +68,15 @@ impl Builder<'_> {
             return Err(Error::Input(format!("{name} is an index of {held}, not of {}", S::NAME)));
         }
         let (guard, source) = (Guard::of(file.container.name()), file.attachment_names().next().map(|_| file.clone()));
-        let settings =
-            Settings { wish: contents.wish.clone(), largest: contents.largest, guard, source, ..self.settings()? };
+        let settings = Settings {
+            wish: self.wish_to_load(&contents.wish)?,
+            largest: contents.largest,
+            guard,
+            source,
+            ..self.settings()?
+        };
         let cx = Context::new(settings.level, settings.threads, self.watcher, info.items);
-        let (segments, unchecked) = settings.guard.run(|| file.read_segments(given, &cx))?;
+        let (segments, unchecked) = settings.guard.run(|| file.read_segments(given, &settings.wish, &cx))?;
         let mut state = State::new(segments, info.issued, info.skipped.clone().into(), settings.into());
         file.ensure(state.len == info.items)?;
         state.first_use = Some(file.first_use(unchecked));
@@ -80,7 +85,12 @@ impl Builder<'_> {
 }
 
 impl IndexFile {
-    fn read_segments<S: Storable>(&self, given: Option<&S>, cx: &Context) -> Result<(Vec<Segment<S>>, Unchecked)> {
+    fn read_segments<S: Storable>(
+        &self,
+        given: Option<&S>,
+        wish: &Wish,
+        cx: &Context,
+    ) -> Result<(Vec<Segment<S>>, Unchecked)> {
         let (mut segments, mut unchecked) = (Vec::new(), Unchecked::default());
         for saved in &self.contents.segments {
             let (mut segment, arrays, is_whole) = self.segment(saved, given)?;
@@ -88,7 +98,7 @@ impl IndexFile {
                 unchecked.append(arrays);
             } else {
                 self.first_use(arrays).check(cx)?;
-                segment = Segment::merge(&[segment], Some(&self.contents.wish), cx)?;
+                segment = Segment::merge(&[segment], Some(wish), cx)?;
             }
             segments.push(segment);
         }
@@ -103,7 +113,8 @@ impl IndexFile {
             return Err(Error::Input(format!("{name} holds structures that need a newer release of nearwise")));
         }
         let mut from = Reader::new(&saved.items, &self.container);
-        from.ensure(saved.layout > 0 && (saved.keeper != Keeper::None || given.is_some()))?;
+        let may_split = given.is_some() || self.contents.wish.method.kind == Kind::DecisionTree;
+        from.ensure(saved.layout > 0 && (saved.keeper != Keeper::None || may_split))?;
         let space = S::read_items(&mut from, given)?;
         let (positions, span): (Positions, Range<u32>) = from.get()?;
         let removed: Array<u32> = from.checked()?;

@@ -16,8 +16,9 @@ impl<T: Send + Sync + 'static> Custom<T> {
     fn unguarded(self) -> Self {
         let lifted = |split: Split<T>| -> Split<T> {
             Arc::new(move |items| {
-                let decide = Guard::lifted(|| split(items))?;
-                Ok(Arc::new(move |item: &T| Guard::lifted(|| decide(item))) as Decision<T>)
+                let lift =
+                    |decide: Decision<T>| Arc::new(move |item: &T| Guard::lifted(|| decide(item))) as Decision<T>;
+                Ok(Guard::lifted(|| split(items))?.into_iter().map(lift).collect())
             })
         };
         let (distance, split) = (self.distance, self.split.map(lifted));

@@ -12,7 +12,7 @@ use zerocopy::IntoBytes;
 use super::{Members, SetMetric, Sets};
 use crate::error::{Flaw, Result, flaws_among};
 use crate::kernel::prefetch;
-use crate::search::Batch;
+use crate::search::{Batch, Item};
 use crate::spaces::check_rows;
 use crate::spaces::text::Strings;
 use crate::store::{Array, Row};
@@ -180,7 +180,10 @@ impl Batch for Tokens {
             numbers.extend_from_slice(self.get(row));
             starts.push(numbers.len() as u64);
         }
-        Self { vocabulary: self.vocabulary.clone(), numbers: numbers.into(), starts: starts.into(), asked: None }
+        let span = |&row: &Row| self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize;
+        let picked = |all: &Array<u32>| rows.iter().flat_map(span).map(|at| all[at]).collect();
+        let asked = self.asked.as_ref().map(|(vocabulary, all)| (vocabulary.clone(), picked(all)));
+        Self { vocabulary: self.vocabulary.clone(), numbers: numbers.into(), starts: starts.into(), asked }
     }
 
     fn count(&self) -> usize {
@@ -233,6 +236,13 @@ impl Members for Tokens {
 
     fn as_tokens(&self) -> Option<&Tokens> {
         Some(self)
+    }
+
+    fn item(&self, row: Row) -> Item {
+        let (vocabulary, numbers) =
+            self.asked.as_ref().map_or((&self.vocabulary, &self.numbers), |own| (&own.0, &own.1));
+        let numbers = &numbers[self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize];
+        Item::Tokens(numbers.iter().map(|&number| vocabulary.tokens.get(number as usize).into()).collect())
     }
 
     fn identity(&self, row: Row) -> &[u8] {

@@ -8,7 +8,7 @@ use zerocopy::IntoBytes;
 use super::Members;
 use super::codes::Form;
 use crate::kernel::{SetBits, prefetch};
-use crate::search::Batch;
+use crate::search::{Batch, Item};
 use crate::store::{Array, Row, reserved};
 use crate::tuned::bit_slices::Page;
 
@@ -91,6 +91,10 @@ impl Members for Words {
                 columns.iter().zip(square).for_each(|(&column, rows)| page.set_word(first, column.into(), rows));
             }
         }
+    }
+
+    fn item(&self, row: Row) -> Item {
+        Item::Bits((0..self.bits).map(|at| self.get(row)[at / 64] >> (63 - at % 64) & 1 == 1).collect())
     }
 
     fn identity(&self, row: Row) -> &[u8] {

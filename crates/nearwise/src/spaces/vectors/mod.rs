@@ -21,7 +21,7 @@ use probe::VectorProbe;
 use rows::Rows;
 
 use crate::error::{Error, Flaw, Result, require};
-use crate::search::{Axioms, Batch, Context, Geometry, Menu, Probe, Space, Tuned, Wish};
+use crate::search::{Axioms, Batch, Context, Geometry, Item, Menu, Probe, Space, Tuned, Wish};
 use crate::store::Row;
 
 /// Vectors or places under a metric. Float32 rows stay float32 in memory, and distances are computed in float64.
@@ -164,6 +164,18 @@ impl Space for Vectors {
 
     fn identity(&self, row: Row) -> [&[u8]; 2] {
         [self.items.matrix.bytes_of(row as usize..row as usize + 1), &[]]
+    }
+
+    fn item(&self, queries: &Rows, query: Row) -> Result<Item> {
+        let (matrix, factor) = (&queries.matrix, queries.vector(query).factor);
+        let values = Vec::from_iter((0..matrix.width()).map(|column| matrix.get(query as usize, column) * factor));
+        Ok(match values[..] {
+            [front, east, up] if self.formula.metric == VectorMetric::Haversine => {
+                let (lat, lon) = (libm::atan2(up, libm::hypot(front, east)), libm::atan2(east, front));
+                Item::Place { lat: lat.to_degrees(), lon: lon.to_degrees() }
+            }
+            _ => Item::Vector(values),
+        })
     }
 
     fn probe<'a>(&'a self, queries: &'a Rows, query: usize, cx: &'a Context) -> Box<dyn Probe + 'a> {

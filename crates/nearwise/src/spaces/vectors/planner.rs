@@ -41,6 +41,7 @@ pub fn menu(space: &Vectors, queries: Option<usize>) -> Menu {
             work: TREE_START,
             bins,
             bin_work,
+            sieve: None,
         });
     }
     if rows > TINY && (SURELY_TREE + 1..=ByteSketch::MAX_WIDTH).contains(&width) {

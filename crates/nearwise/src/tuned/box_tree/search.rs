@@ -36,7 +36,7 @@ impl BoxTree {
         let (mut list, first) = (LIST.take(), &out[0]);
         let k = first.rows_wanted();
         let in_waves = self.shape.width <= WAVE_WIDTH && k <= Some(15) && !first.is_counting();
-        if out.len() >= 8 && (in_waves || k.is_some_and(|k| k < SHORT)) {
+        if out.len() >= 8 && first.enough().is_none() && (in_waves || k.is_some_and(|k| k < SHORT)) {
             self.search_together(judge, k, in_waves, out, &mut list, cx)?;
         } else {
             for (slot, out) in out.iter_mut().enumerate() {
@@ -71,7 +71,8 @@ impl BoxTree {
                 wave.rows.clear();
                 for (query, out) in out.iter_mut().enumerate() {
                     let (point, most) = (judge.points().get(first + query), f32::from_bits(wave.bounds[query]));
-                    wave.bounds[query] = self.nearest(point, (k, wave.slacks[query]), most, out, list, cx)?.to_bits();
+                    wave.bounds[query] =
+                        self.nearest(point, (k, wave.slacks[query], -1.0), most, out, list, cx)?.to_bits();
                     if list.len > 2 * SHORT {
                         offer(judge, first + query, list, out, cx)?;
                     } else {
@@ -119,7 +120,8 @@ impl BoxTree {
         let ceiling = |out: &Collector| norm.ceiling(judge.radius(slot, out.reach()), width);
         let mut most = ceiling(out);
         if let Some(k) = k.filter(|_| most >= 0.0) {
-            let listed = self.nearest(point, (k, slack(norm, judge.blur(slot))), most, out, list, cx)?;
+            let enough = out.enough().map_or(-1.0, |enough| norm.measure(judge.sure_radius(slot, enough)) as f32);
+            let listed = self.nearest(point, (k, slack(norm, judge.blur(slot)), enough), most, out, list, cx)?;
             offer(judge, slot, list, out, cx)?;
             most = -1.0;
             if ceiling(out) > listed {
@@ -142,7 +144,7 @@ impl BoxTree {
     fn nearest(
         &self,
         point: &[f32],
-        wanted: (usize, f32),
+        wanted: (usize, f32, f32),
         most: f32,
         out: &mut Collector,
         list: &mut Shortlist,
@@ -162,7 +164,7 @@ impl BoxTree {
         simd: S,
         shape: Shape,
         point: &[f32],
-        (k, slack): (usize, f32),
+        (k, slack, enough): (usize, f32, f32),
         most: f32,
         out: &mut Collector,
         list: &mut Shortlist,
@@ -222,6 +224,10 @@ impl BoxTree {
                 crowded = list.len + (list.len / 4).max(16);
             }
             open = if shrink < 1.0 && bound < most.to_bits() { shrunk(bound) } else { bound };
+            if f32::from_bits(bound) <= enough && bound < most.to_bits() {
+                open = 0;
+                break;
+            }
         }
         if k > 16 && list.len > k + k / 16 {
             bound = bound.min(loosened(list.near_kth(simd, k)));
