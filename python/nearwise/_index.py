@@ -16,7 +16,7 @@ from . import _native
 from ._blocks import Blocks
 from ._changes import Changing, Recipe
 from ._items import READERS, Fragments, Matrix, read_ids
-from ._items.functions import ObjectReader, read_function
+from ._items.functions import ObjectReader, Split, read_function, read_split
 from ._items.peptides import Locations
 from ._progress import with_bar
 from ._querying import Querying, built_in
@@ -61,10 +61,10 @@ class Index(Changing, Querying):
         assume: For a function: "metric", or "quasimetric" if it is not symmetric. Without this, it is called on
             every item. The build tests the claim, and may raise `NotAMetricError`.
         tolerance: For a function: its relative rounding error. By default 1e-6.
-        split: For "decision-tree" and a function: takes a node's items, and returns a function of one item that
-            changes no faster than the distance and is negative on about half of them.
+        split: For "decision-tree": takes a node's items, and returns a function of one item that
+            changes no faster than the distance and is negative on about half of them; or one for each child.
         **options: The method's own: `arity`, `pivots`, `pivot_selection`, `inner_share`, `leaf_size`,
-            `cluster_size`, `tau` and `max_items`. docs/methods.md says which takes which.
+            `cluster_size`, `cluster_radius`, `cluster_diameter`, `tau` and `max_items`. See docs/methods.md.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Index(Changing, Querying):
         progress: bool = False,
         assume: Literal["metric", "quasimetric"] | None = None,
         tolerance: float | None = None,
-        split: Callable[[list[Any]], Callable[[Any], float]] | None = None,
+        split: Split | None = None,
         **options: Unpack[MethodOptions],
     ) -> None:
         if invalid not in ("raise", "skip"):
@@ -102,7 +102,7 @@ class Index(Changing, Querying):
         else:
             native_metric = built_in(metric, fold, p, period)
             metric = native_metric.name
-            refuse(metric, assume=assume, tolerance=tolerance, split=split)
+            refuse(metric, assume=assume, tolerance=tolerance)
             self._reader = READERS[native_metric.kind]()
         self._max_result_bytes = optional_whole("max_result_bytes", max_result_bytes, 0)
         ids, items = read_ids(ids, data), self._reader.data(data)
@@ -118,6 +118,7 @@ class Index(Changing, Querying):
             blocks=None if self._blocks is None else self._blocks.items,
             expected_queries=optional_whole("expected_queries", expected_queries, 0),
             options=method_options(options),
+            split=read_split(split) if self._recipe.function is None else None,
         )
         try:
             self._engine = with_bar(lambda report: build(progress=report), progress, "rows")

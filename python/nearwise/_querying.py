@@ -70,6 +70,7 @@ class Querying:
         query_block: Any = None,
         include_self: bool = False,
         eps: float | None = None,
+        delta: float | None = None,
         budget: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
@@ -81,12 +82,13 @@ class Querying:
             query_block: On an index with `block=`, the key of each query.
             include_self: Without queries, lets an item find itself.
             eps: Lets each distance be up to 1 + eps times the true one of its rank, for less work.
+            delta: Stops once the k-th is probably that near; wrong for about this share of queries at most.
             budget: Stops a query after so many evaluations, once it holds k hits. For scan and the classic methods.
         """
         request: Request | int = k  # one query can take less time than checking all options
-        is_plain = where is eps is budget is query_block is max_result_bytes is self._max_result_bytes is None
+        is_plain = where is eps is delta is budget is query_block is max_result_bytes is self._max_result_bytes is None
         if not (is_plain and include_self is False and type(k) is int and 0 < k < 2**29):
-            allowed, loosely = self._allowed(max_result_bytes), approximation(eps, budget)
+            allowed, loosely = self._allowed(max_result_bytes), approximation(eps, delta, budget)
             request = Request(whole("k", k), mask(where), flag("include_self", include_self), allowed, loosely)
         try:
             batch, lone = (None, False) if queries is None else self._reader.queries(queries)
@@ -120,6 +122,7 @@ class Querying:
         query_block: Any = None,
         include_self: bool = False,
         eps: float | None = None,
+        delta: float | None = None,
         budget: int | None = None,
         max_result_bytes: int | None = None,
         progress: bool = False,
@@ -133,9 +136,9 @@ class Querying:
             limit: Keeps only the nearest so many. With a limit, the radius may be left out.
             strict: Leaves out the items exactly on the threshold.
             eps: Finds all within radius / (1 + eps), and nothing beyond the radius, for less work.
-            where, query_block, include_self, budget: As for `knn`.
+            where, query_block, include_self, budget: As for `knn`. So is `delta`, which needs a limit.
         """
-        loosely = approximation(eps, budget)
+        loosely = approximation(eps, delta, budget)
         request = self._range(
             (radius, min_similarity, min_score), limit, strict, where, include_self, max_result_bytes, loosely
         )

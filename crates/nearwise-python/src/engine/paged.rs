@@ -62,7 +62,7 @@ impl Pages {
             let (metric, paging) = (named.map(|metric| &metric.get().0), paging(threads));
             let index = py.detach(|| AnyPaged::open(&path, metric, &paging)).map_err(raise)?;
             let kind = index.snapshot().map_err(raise)?.metric().expect("a function must be given").kind();
-            return Ok(Self { index, form: Form::BuiltIn(kind), inline: false, threads, settings });
+            return Ok(Self { index, form: Form::BuiltIn(kind, None), inline: false, threads, settings });
         };
         let function: Function = function.extract()?;
         let ((read, inline), (space, holdings)) = (reading(&function, threads), function.space(Vec::new())?);

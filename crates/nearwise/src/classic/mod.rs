@@ -14,6 +14,7 @@ mod rings;
 mod scan;
 #[cfg(feature = "paged")]
 pub mod shared;
+mod splitting;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,9 @@ use crate::search::{Context, Kind, Method, Plan, Searcher, Space, Trust, Tuned, 
 
 /// Builds the method asked for: a classic index here, anything else by the space itself.
 pub fn build<S: Space>(space: S, wish: &Wish, cx: &Context) -> Result<Tuned<S>> {
+    if let Some(split) = &wish.method.split {
+        return splitting::build(space, split, wish, cx);
+    }
     let Some((choice, plan)) = plan(&Distances::new(&space, wish.seed, cx), wish)? else {
         return space.tune(wish, cx);
     };
@@ -103,7 +107,7 @@ fn recipe(kind: Kind) -> Option<Recipe> {
         Kind::ListOfClusters => Recipe::Tree(list_of_clusters::build),
         Kind::BisectorTree => Recipe::Tree(bisector_tree::build),
         Kind::MTree => Recipe::Tree(m_tree::build),
-        Kind::AntipoleTree => Recipe::Tree(|distances, _| antipole_tree::build(distances)),
+        Kind::AntipoleTree => Recipe::Tree(antipole_tree::build),
         Kind::GhTree => Recipe::Tree(gh_tree::build),
         Kind::VoronoiTree => Recipe::Tree(voronoi_tree::build),
         Kind::Gnat => Recipe::Tree(gnat::build),

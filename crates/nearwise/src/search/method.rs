@@ -2,7 +2,9 @@
 
 use std::str::FromStr;
 
+use super::Split;
 use crate::error::{Error, Result, by_name, names, require, unknown};
+use crate::store::{Reader, Stored, Writer};
 
 /// One line for each method: its variant, constructor, name and options.
 macro_rules! methods {
@@ -56,13 +58,13 @@ methods! {
     /// The excluded-middle vantage-point forest. It needs [`Self::tau`].
     VpForest vp_forest "vp-forest" [tau leaf_size]
     /// The List of Clusters.
-    ListOfClusters list_of_clusters "list-of-clusters" [cluster_size]
+    ListOfClusters list_of_clusters "list-of-clusters" [cluster_size cluster_radius]
     /// The bisector tree.
     BisectorTree bisector_tree "bisector-tree" [inner_share leaf_size]
     /// The M-tree.
     MTree m_tree "m-tree" [arity]
     /// The Antipole tree.
-    AntipoleTree antipole_tree "antipole-tree" []
+    AntipoleTree antipole_tree "antipole-tree" [cluster_diameter]
     /// The generalised hyperplane tree.
     GhTree gh_tree "gh-tree" [arity leaf_size]
     /// The Voronoi tree.
@@ -73,7 +75,7 @@ methods! {
     SaTree sa_tree "sa-tree" []
     /// The dynamic spatial approximation tree.
     DynamicSaTree dynamic_sa_tree "dynamic-sa-tree" [arity]
-    /// Pestov's tree of 1-Lipschitz functions: distance differences, or those of [`Custom::split`](crate::Custom::split).
+    /// Pestov's tree of 1-Lipschitz functions: distance differences, or those of [`Self::split`].
     DecisionTree decision_tree "decision-tree" [leaf_size]
     /// FSIndex: peptides in bins by the groups of all their residues.
     FsIndex fs_index "fs-index" []
@@ -93,6 +95,7 @@ macro_rules! options {
         #[derive(Clone, Debug, PartialEq)]
         pub struct Method {
             pub(crate) kind: Kind,
+            pub(crate) split: Option<Split>,
             $(pub(crate) $name: Option<$type>),*
         }
 
@@ -101,7 +104,7 @@ macro_rules! options {
             pub const OPTIONS: &[(&str, &str)] = &[$((stringify!($name), $help)),*];
 
             fn of(kind: Kind) -> Self {
-                Self { kind, $($name: None),* }
+                Self { kind, split: None, $($name: None),* }
             }
 
             $(#[doc = concat!($help, ".")]
@@ -124,6 +127,9 @@ macro_rules! options {
                     require!(self.takes(name), "{name} does not apply to method {}", self.name());
                     require!(valid(value), "{name} must be {}", $range);
                 })*
+                self.check_split()?;
+                let has_both = self.cluster_size.is_some() && self.cluster_radius.is_some();
+                require!(!has_both, "give cluster_size or cluster_radius, not both");
                 require!(self.tau.is_some() || !self.takes("tau"), "vp-forest needs tau, the radius to build it for");
                 Ok(())
             }
@@ -144,6 +150,10 @@ options! {
     leaf_size: usize, |size| size >= 1, "at least 1, and whole";
     "The items of a cluster, besides its centre"
     cluster_size: usize, |size| size >= 1, "at least 1, and whole";
+    "The radius of every cluster of a list, in place of a size"
+    cluster_radius: f64, |radius| (0.0..f64::INFINITY).contains(&radius), "a number, 0 or more";
+    "The diameter up to which an Antipole tree leaves a cluster whole"
+    cluster_diameter: f64, |diameter| (0.0..f64::INFINITY).contains(&diameter), "a number, 0 or more";
     "The radius up to which a VP forest bounds its worst case"
     tau: f64, |tau| (0.0..f64::INFINITY).contains(&tau), "a number, 0 or more";
     "The most items that AESA accepts"
@@ -161,8 +171,37 @@ impl Method {
         names(KINDS)
     }
 
+    pub(crate) fn check_split(&self) -> Result<()> {
+        let may_split = self.split.is_none() || self.kind == Kind::DecisionTree;
+        require!(may_split, "split does not apply to method {}", self.name());
+        Ok(())
+    }
+
     pub(crate) fn unsuited(&self, metric: &str) -> Error {
         Error::Usage(format!("method {} does not apply to {metric}", self.name()))
+    }
+}
+
+/// A file holds no functions. Options for which the record has no place follow the name, as text.
+impl Stored for Method {
+    fn write(&self, out: &mut Writer) {
+        let others = [("cluster_radius", self.cluster_radius), ("cluster_diameter", self.cluster_diameter)];
+        let others = others.into_iter().filter_map(|(name, value)| Some(format!(" {name}={}", value?)));
+        out.put(&(self.name().to_string() + &String::from_iter(others)));
+        out.put(&((self.arity, self.pivots), (self.pivot_selection, self.inner_share)));
+        out.put(&((self.leaf_size, self.cluster_size), (self.tau, self.max_items)));
+    }
+
+    fn read(from: &mut Reader) -> Result<Self> {
+        let text: String = from.get()?;
+        let mut words = text.split(' ');
+        let named = words.next().and_then(|name| name.parse::<Self>().ok());
+        let with =
+            |method: Self, word: &str| word.split_once('=').and_then(|(name, value)| method.option(name, value).ok());
+        let method = named.and_then(|method| words.try_fold(method, with)).ok_or_else(|| from.damaged())?;
+        let ((arity, pivots), (pivot_selection, inner_share)) = from.get()?;
+        let ((leaf_size, cluster_size), (tau, max_items)) = from.get()?;
+        Ok(Self { arity, pivots, pivot_selection, inner_share, leaf_size, cluster_size, tau, max_items, ..method })
     }
 }
 

@@ -5,6 +5,7 @@ pub mod fragments;
 #[cfg(feature = "paged")]
 pub mod packing;
 pub mod sets;
+mod splitting;
 pub mod text;
 pub mod vectors;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::info::PagedInfo;
 use super::search::{Query, Search, ended};
 use crate::classic::shared::Stored;
-use crate::error::{Error, Flaw, Result, sound_rows};
+use crate::error::{Error, Flaw, Result, require, sound_rows};
 use crate::index::gathering::Gathering;
 use crate::index::{Found, Request};
 use crate::search::{Allowance, Collector, Goal, Positions};
@@ -31,6 +31,7 @@ pub trait Asking: Sync {
 /// When `counting`, only the offsets and costs are filled.
 pub fn answer(info: &PagedInfo, asking: &dyn Asking, request: &Request, counting: bool) -> Result<Found> {
     info.store.check_process()?;
+    require!(request.delta == 0.0, "delta does not apply to a paged index; use eps or a budget");
     request.check_lengths(info.issued())?;
     let (count, flaws, own) = match asking.asked() {
         Ok((count, flaws)) => (count, flaws, None),

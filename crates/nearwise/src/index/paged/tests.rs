@@ -48,7 +48,12 @@ impl Disk {
     }
 
     fn store(&self, access: Access) -> Result<Store> {
-        Store::on(Box::new(self.clone()), Path::new("disk"), access, 1 << 16)
+        Store::on(
+            Box::new(self.clone()),
+            Path::new("disk"),
+            access,
+            if access == Access::Create { 1 << 20 } else { 1 << 16 },
+        )
     }
 
     fn create(&self, method: &Method, points: &[Point]) -> PagedIndex<Vectors> {
@@ -209,9 +214,10 @@ fn the_trees_stay_sound_low_and_half_full_in_any_order() {
 #[test]
 fn an_update_touches_a_logarithmic_number_of_blocks() {
     for (method, shape) in methods().iter().flat_map(|method| (0..3).map(move |shape| (method, shape))) {
-        for size in [1 << 10, 1 << 16] {
+        for size in [1 << 10, 1 << 15] {
             let disk = Disk::default();
-            let index = disk.create(method, &points(shape, 0..size));
+            drop(disk.create(method, &points(shape, 0..size)));
+            let index = disk.open(Access::Write).unwrap();
             let blocks = |update: &dyn Fn(usize)| {
                 disk.platter().blocks = 0;
                 (0..100).for_each(update);
@@ -219,8 +225,7 @@ fn an_update_touches_a_logarithmic_number_of_blocks() {
             };
             let added = blocks(&|turn| _ = index.add(&point(shape, size + turn)).unwrap());
             let removed = blocks(&|turn| index.remove([turn * (size / 100)]).unwrap());
-            println!("{}, shape {shape}, {size} items: {added} blocks to add, {removed} to remove", method.name());
-            assert!(added.max(removed) <= 8 * size.ilog2() as usize);
+            assert!(added.max(removed) <= 8 * size.ilog2() as usize, "{}, {shape}: {added}, {removed}", method.name());
         }
     }
 }

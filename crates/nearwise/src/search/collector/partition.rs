@@ -112,8 +112,13 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     pub fn has(self, position: u32) -> bool {
-        let number = self.head.get(position as usize).copied().unwrap_or_else(|| self.partition.number_of(position));
-        number == self.number
+        self.number_of(position) == self.number
+    }
+
+    /// The block of any position.
+    #[inline(always)]
+    pub fn number_of(self, position: u32) -> u32 {
+        self.head.get(position as usize).copied().unwrap_or_else(|| self.partition.number_of(position))
     }
 
     fn lists(self) -> impl Iterator<Item = &'a [u32]> {
