@@ -66,7 +66,7 @@ def seconds(call, *arguments):
     return time.perf_counter() - began
 
 
-def costs(folder, rows=1_000_000):
+def costs(folder, rows=100_000):
     """Batches of 100,000, then single updates, then queries on one thread, and then half of the items removed."""
     for name, metric, items, queries in spaces(rows):
         for method in METHODS:

@@ -106,7 +106,7 @@ impl Search<'_, '_> {
             })?;
             next = queue.pop().map(|(_, _, page, owner, gap, known)| {
                 let [least, most] = known.map(f32::from_bits);
-                Waiting { page, owner, gap: f32::from_bits(gap), parent: Known { least, most } }
+                Waiting { page, owner, gap: f32::from_bits(gap), parent: Known { least, most, ..Known::NOTHING } }
             });
             self.cx.poll()?;
         }

@@ -212,12 +212,15 @@ fn the_trees_stay_sound_low_and_half_full_in_any_order() {
 }
 
 #[test]
-fn an_update_touches_a_logarithmic_number_of_blocks() {
+fn a_query_or_an_update_touches_a_logarithmic_number_of_blocks() {
     for (method, shape) in methods().iter().flat_map(|method| (0..3).map(move |shape| (method, shape))) {
         for size in [1 << 10, 1 << 15] {
             let disk = Disk::default();
             drop(disk.create(method, &points(shape, 0..size)));
             let index = disk.open(Access::Write).unwrap();
+            if shape < 2 {
+                assert!(index.knn(&point(shape, 9), 3).unwrap().costs[0].pages <= 2 * u64::from(size.ilog2()));
+            }
             let blocks = |update: &dyn Fn(usize)| {
                 disk.platter().blocks = 0;
                 (0..100).for_each(update);
