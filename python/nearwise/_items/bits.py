@@ -10,8 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._native import Column
 from .._requests import optional_whole
-from .numbers import by_name, column_names, floats
+from .columns import as_strings, by_name, column_names, is_column, opened, typed_numbers
+from .numbers import floats
 from .reader import Flaws, Reader, as_list, check_ordered, is_missing, pandas_index
 
 # Hex strings and their bits; or an array, whether it has a bit in each cell, and its flaws.
@@ -30,22 +32,34 @@ class Hex:
 
     def __init__(self, strings: Any, bits: int | None) -> None:
         self._lone, self.bits, self.index = isinstance(strings, str), bits, pandas_index(strings)
-        self.strings = [strings] if self._lone else list(as_list(strings, "hex strings"))
+        rows = [strings] if self._lone else as_strings(strings, "hex strings")
+        self.strings: list[Any] | Column = list(rows) if isinstance(rows, list) else rows
 
     def __len__(self) -> int:
         return len(self.strings)
 
     def __getitem__(self, rows: int | slice) -> Hex:
-        part = Hex(self.strings[rows], self.bits)
+        part = Hex(self._picked(rows), self.bits)
         part.index = self.index[rows] if self.index is not None and isinstance(rows, slice) else None
         return part
 
     def __repr__(self) -> str:
         return f"<nearwise.Hex of {len(self):,} rows>"
 
+    def _picked(self, rows: int | slice) -> Any:
+        if isinstance(self.strings, list):
+            return self.strings[rows]
+        chosen = range(len(self))[rows]
+        if isinstance(chosen, int):
+            return self.strings.cells(np.array([chosen], np.int64))[0]
+        if chosen.step == 1:
+            return self.strings.slice(chosen.start, chosen.stop)
+        return self.strings.cells(np.array(chosen, np.int64))
+
     def _width(self) -> int:
         """In bytes, by the first row."""
-        first = next((row for row in self.strings if isinstance(row, str) and row.strip()), "")
+        rows = map(self._picked, range(len(self)))
+        first = next((row for row in rows if isinstance(row, str) and row.strip()), "")
         return -(-(self.bits or 4 * len(first.strip().lower().removeprefix("0x"))) // 8)
 
 
@@ -73,19 +87,20 @@ class BitsReader(Reader):
         if isinstance(given, Hex):
             self.refuses_integers = given._width() not in (0, 8)
             return given.strings, given.bits, []
-        rows, self.names = _rows(given), column_names(given)
-        if isinstance(rows, tuple):
+        self.names = column_names(given := opened(given))
+        given, flaws = typed_numbers(given) or (given, [])
+        if isinstance(rows := _rows(given), tuple):
             cells, is_unpacked, _ = rows
             self.integers = cells.dtype if cells.ndim == 1 else None
             self.refuses_integers = cells.ndim == 2 and cells.shape[1] != (64 if is_unpacked else 8)
             return rows
         if rows.ndim == 1:
             self.integers = rows.dtype
-            return _integers(rows, rows.dtype)
-        if rows.dtype == np.int8 and rows.size >= SURELY_SIGNS and _are_signs(rows[:1]) and _are_signs(rows):
+            return _flawed(_integers(rows, rows.dtype), flaws)
+        if rows.dtype == np.int8 and rows.size >= SURELY_SIGNS and _are_signs(rows, flaws):
             raise ValueError("the rows hold 1 and -1, which are no packed bytes; give rows > 0")
         self.columns, self.words = rows.shape[1], rows.dtype if _are_words(rows) else None
-        return _table(rows, [])
+        return _table(rows, flaws)
 
     def queries(self, given: Any) -> tuple[Codes, bool]:
         if isinstance(given, Hex):
@@ -94,12 +109,14 @@ class BitsReader(Reader):
             return self._batch(_rows([given])), True
         if hasattr(given, "toarray") and given.ndim == 1:
             return _sparse(given.reshape(1, -1).tocsr()), True
-        rows = _rows(given := by_name(given, self.names))
+        given = by_name(given, self.names)
+        given, flaws = typed_numbers(given, self.columns) or (given, [])
+        rows = _rows(given)
         if isinstance(rows, tuple) and rows[0].ndim == 1 and self._is_row(np.asarray(given), rows[0]):
             return self._batch(_rows([given])), True
         if isinstance(rows, np.ndarray) and self._is_row(rows, rows):
-            return self._batch(rows[None]), True
-        return self._batch(rows), False
+            return _flawed(self._batch(rows[None]), [(0, column, cause) for column, _, cause in flaws]), True
+        return _flawed(self._batch(rows), flaws), False
 
     def _is_row(self, given: NDArray[Any], values: NDArray[Any]) -> bool:
         """Whether one column is a lone query, and not a batch of integers."""
@@ -136,8 +153,13 @@ def _are_words(table: NDArray[Any]) -> bool:
     return table.dtype.kind == "u" and table.itemsize > 1
 
 
-def _are_signs(table: NDArray[Any]) -> bool:
-    return bool((np.abs(table) == 1).all())
+def _are_signs(table: NDArray[Any], flaws: Flaws) -> bool:
+    sound = np.delete(table, [row for row, _, _ in flaws], 0) if flaws else table
+    return len(sound) > 0 and bool((np.abs(sound[0]) == 1).all() and (np.abs(sound) == 1).all())
+
+
+def _flawed(codes: Codes, flaws: Flaws) -> Codes:
+    return codes[0], codes[1], flaws + codes[2]
 
 
 def is_fingerprint(value: Any) -> bool:
@@ -147,6 +169,11 @@ def is_fingerprint(value: Any) -> bool:
 
 def _rows(given: Any) -> NDArray[Any] | Codes:
     """A numeric array of one or two dimensions, or the codes of what had to be read row by row."""
+    if is_column(given, "bytes"):
+        table, flaws = given.numbers(None)
+        return (table, False, flaws) if len(table) else _objects([])
+    if isinstance(given, Column):
+        raise TypeError(TEXT if given.kind == "text" else f"expected bit strings, not a column of {given.kind}")
     if isinstance(given, str):
         raise TypeError(TEXT)
     if hasattr(given, "toarray"):

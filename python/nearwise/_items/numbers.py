@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .reader import Flaws, check_ordered, is_missing, pandas_index
-
-WHOLE = 2**53
-INEXACT = "float64 cannot hold {}; subtract an offset, or convert to float yourself"
+from .._native import Column
+from .columns import INEXACT, column_names, first_of_rows, is_large, opened, rounded, typed_numbers
+from .reader import Flaws, check_ordered, is_missing
 
 
 def floats(given: Any, width: int | None = None) -> tuple[NDArray[Any], Flaws]:
@@ -24,6 +23,12 @@ def floats(given: Any, width: int | None = None) -> tuple[NDArray[Any], Flaws]:
     """
     if hasattr(given, "toarray"):
         raise TypeError("sparse arrays are not supported; convert with toarray()")
+    flaws: Flaws = []
+    if not isinstance(given, Real | Decimal | list | np.ndarray):
+        given = opened(given)
+        given, flaws = typed_numbers(given, width) or (given, flaws)
+    if isinstance(given, Column):
+        raise TypeError(f"expected real numbers, not a column of {given.kind}")
     if not isinstance(given, Real | Decimal):
         check_ordered(given, "numbers")
         given = given if isinstance(given, Sized) or hasattr(given, "__array__") else list(given)
@@ -41,50 +46,16 @@ def floats(given: Any, width: int | None = None) -> tuple[NDArray[Any], Flaws]:
     fits_single = array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 2)
     with np.errstate(over="ignore"):  # a long double becomes infinite, and is refused as that
         values = np.require(array, np.float32 if fits_single else np.float64, "A")
-    flaws = []
     if np.ma.is_masked(given):
-        flaws += [(row, column, None) for row, column, _ in _first_of_rows(np.ma.getmaskarray(given), array)]
-    if array.dtype.kind in "iu" and _is_large(values):
-        changed = values.astype(object) != array.astype(object)
-        flaws += [(row, column, INEXACT.format(value)) for row, column, value in _first_of_rows(changed, array)]
-    elif array.dtype == np.float64 and (is_listed or column_names(given)) and _is_large(values):
+        flaws += [(row, column, None) for row, column, _ in first_of_rows(np.ma.getmaskarray(given), array)]
+    flaws += rounded(array, values)
+    if array.dtype == np.float64 and (is_listed or column_names(given)) and is_large(values):
         # Beside floats, NumPy has already rounded the integers.
         if is_listed:
             return _by_rows(list(given), width)
         for column, name in enumerate(column_names(given)):
             flaws += [(row, column, cause) for row, _, cause in floats(given[name])[1]]
     return values, flaws
-
-
-def column_names(given: Any) -> list[str]:
-    """A data frame's column names, if they are different strings."""
-    attribute = next((name for name in ("column_names", "columns") if hasattr(type(given), name)), None)
-    names = list(getattr(given, attribute)) if attribute else []
-    return names if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
-
-
-def by_name(given: Any, columns: list[str] | None) -> Any:
-    """A data frame, or a row of one, with its columns in the order of the items'."""
-    if not columns:
-        return given
-    if (names := column_names(given)) and names != columns:
-        if set(names) != set(columns):
-            raise ValueError(f"the queries have the columns {names}, and the items {columns}")
-        return given.select(columns) if hasattr(type(given), "select") else given[columns]
-    labels = pandas_index(given)
-    is_row = labels is not None and given.ndim == 1 and set(labels) == set(columns)
-    return given[columns] if is_row else given
-
-
-def _is_large(values: NDArray[Any]) -> bool:
-    return bool(((values >= WHOLE) | (values <= -WHOLE)).any())
-
-
-def _first_of_rows(chosen: NDArray[np.bool_], array: NDArray[Any]) -> list[tuple[int, int, Any]]:
-    chosen, array = (np.reshape(part, (len(np.atleast_1d(part)), -1)) for part in (chosen, array))
-    rows = np.flatnonzero(chosen.any(axis=1))
-    columns = chosen[rows].argmax(axis=1)
-    return list(zip(rows.tolist(), columns.tolist(), array[rows, columns].tolist(), strict=True))
 
 
 def _by_rows(rows: list[Any], width: int | None) -> tuple[NDArray[Any], Flaws]:

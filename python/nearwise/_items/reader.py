@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, KeysView, Mapping, Set
 from typing import Any, TypeAlias
 
+import numpy as np
+
 # A row, a column, and a cause, which is None for a missing value.
 Flaws: TypeAlias = list[tuple[int, int | None, str | None]]
 
@@ -42,6 +44,13 @@ def as_list(given: Any, items: str) -> list[Any]:
     check_ordered(given, items)
     if len(shape := getattr(given, "shape", (0,))) != 1:
         raise ValueError(f"expected one column of {items}, not shape {tuple(shape)}")
+    if (array := pandas_array(given)) is not None:
+        # These would go through their rows in Python.
+        arrays = sys.modules["pandas"].arrays
+        if isinstance(array, arrays.Categorical):
+            given = np.fromiter([*array.categories.tolist(), None], object)[array.codes]
+        elif isinstance(array, arrays.NumpyExtensionArray):
+            given = np.asarray(array)
     # Arrow, Polars, and NumPy or pandas: each turns its own nulls into Python's.
     for convert in ("to_pylist", "to_list", "tolist"):
         if hasattr(given, convert):
@@ -54,7 +63,18 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
 
 
+def is_pandas(given: Any, name: str) -> bool:
+    return isinstance(given, getattr(sys.modules.get("pandas"), name, ()))
+
+
 def pandas_index(given: Any) -> Any:
     """The index of a pandas object, and otherwise None."""
-    pandas = sys.modules.get("pandas")
-    return given.index if pandas is not None and isinstance(given, pandas.Series | pandas.DataFrame) else None
+    return given.index if is_pandas(given, "Series") or is_pandas(given, "DataFrame") else None
+
+
+def pandas_array(given: Any) -> Any:
+    """The array behind one column of pandas, and otherwise None."""
+    if is_pandas(given, "Series") or (is_pandas(given, "Index") and not is_pandas(given, "MultiIndex")):
+        return given.array
+    extensions = sys.modules.get("pandas.api.extensions")
+    return given if isinstance(given, getattr(extensions, "ExtensionArray", ())) else None

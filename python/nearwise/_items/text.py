@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from .reader import Reader, as_list
+from .columns import as_strings
+from .reader import Reader
 
 
 class TextReader(Reader):
-    def data(self, given: Any) -> list[Any]:
-        return as_list(given, "strings")
+    def data(self, given: Any) -> object:
+        return as_strings(given, "strings")
 
-    def queries(self, given: Any) -> tuple[list[Any], bool]:
+    def queries(self, given: Any) -> tuple[object, bool]:
         return ([given], True) if isinstance(given, str) else (self.data(given), False)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._native import float_axes
-from .numbers import by_name, column_names, floats
+from .columns import by_name, column_names, opened
+from .numbers import floats
 from .places import Places
 from .reader import Reader
 
@@ -18,7 +19,7 @@ class VectorReader(Reader):
     def data(self, given: Any) -> object:
         if isinstance(given, Places):
             raise TypeError('places are measured by "haversine"')
-        values, flaws = floats(given)
+        values, flaws = floats(given := opened(given))
         if values.ndim not in (1, 2) or (len(values) and not values.size):
             raise ValueError(f"expected a row of numbers for each item, not shape {values.shape}")
         self.scalars, self.columns = values.ndim == 1 and len(values) > 0, column_names(given)

@@ -1,8 +1,10 @@
 //! From Python's objects to items. `nearwise._items` has already brought them to one form for each kind.
 
+mod arrow;
 mod peptides;
 mod sets;
 
+pub use arrow::Column;
 use nearwise::any::{Items, Kind};
 use nearwise::{Flaw, Matrix, Places, Real, Strings};
 use numpy::{Element, PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
@@ -14,11 +16,11 @@ use crate::calls::raise;
 
 pub fn items(kind: Kind, given: &Bound<PyAny>) -> PyResult<Items> {
     match kind {
-        Kind::Text => strings(given.cast()?).map(Items::Text),
+        Kind::Text => strings(given).map(Items::Text),
         Kind::Vectors => matrix(given).map(Items::Vectors),
         Kind::Places => places(given).map(Items::Places),
         Kind::Bits => sets::codes(given).map(Items::Bits),
-        Kind::Sets => sets::token_sets(given.cast()?).map(Items::Sets),
+        Kind::Sets => sets::token_sets(given).map(Items::Sets),
         Kind::Peptides | Kind::Pssms => peptides::peptides(given),
     }
 }
@@ -72,7 +74,9 @@ pub fn kilometres(length: &str) -> PyResult<f64> {
     nearwise::kilometres(length).map_err(raise)
 }
 
-pub fn strings(list: &Bound<PyList>) -> PyResult<Strings> {
+/// From a list or a column.
+pub fn strings(given: &Bound<PyAny>) -> PyResult<Strings> {
+    let Ok(list) = given.cast::<PyList>() else { return given.cast::<Column>()?.get().strings(given.py()) };
     let mut strings = Strings::with_capacity(list.len(), 12 * list.len());
     for (row, value) in list.iter().enumerate() {
         match value.cast::<PyString>().map(|string| string.to_str()) {
@@ -81,11 +85,14 @@ pub fn strings(list: &Bound<PyList>) -> PyResult<Strings> {
             Err(_) if is_missing(&value)? => strings.push_invalid(Flaw::MISSING),
             Err(_) => strings.push_invalid(format!("expected a str, not {}", value.get_type().name()?)),
         }
-        if row % (1 << 16) == (1 << 16) - 1 {
-            list.py().check_signals()?;
-        }
+        poll(list.py(), row)?;
     }
     Ok(strings)
+}
+
+/// Lets Ctrl-C through once in many rows.
+fn poll(py: Python, row: usize) -> PyResult<()> {
+    if row % (1 << 16) == (1 << 16) - 1 { py.check_signals() } else { Ok(()) }
 }
 
 fn is_missing(value: &Bound<PyAny>) -> PyResult<bool> {

@@ -11,17 +11,18 @@ use super::strings;
 use crate::answer::integers;
 use crate::calls::raise;
 
-/// From windows, a list of strings or a list of position-specific queries.
+/// From windows, a list or column of strings, or a list of position-specific queries.
 pub fn peptides(given: &Bound<PyAny>) -> PyResult<Items> {
     if let Ok(windows) = given.cast::<Windows>() {
         return Ok(Items::Peptides(windows.get().0.clone()));
     }
-    let list = given.cast::<PyList>()?;
-    if list.iter().next().is_some_and(|first| first.is_instance_of::<Pssm>()) {
+    if let Ok(list) = given.cast::<PyList>()
+        && list.iter().next().is_some_and(|first| first.is_instance_of::<Pssm>())
+    {
         let all = list.iter().map(|query| Ok(query.cast::<Pssm>()?.get().0.clone()));
         return Ok(Items::Pssms(all.collect::<PyResult<Vec<_>>>()?.into()));
     }
-    strings(list).map(Items::Text)
+    strings(given).map(Items::Text)
 }
 
 /// A position-specific query, as `nearwise.pssm` makes it.
@@ -41,13 +42,13 @@ pub struct Windows(pub Peptides);
 
 #[pymethods]
 impl Windows {
-    /// From the text of a FASTA file, or a list of sequences.
+    /// From the text of a FASTA file, or a list or column of sequences.
     #[new]
     fn new(source: &Bound<PyAny>, lengths: Vec<usize>) -> PyResult<Self> {
         let sequences = if let Ok(text) = source.cast::<PyString>() {
             Sequences::from_fasta(text.to_str()?)
         } else {
-            let strings = strings(source.cast()?)?;
+            let strings = strings(source)?;
             let read = || Sequences::new((0..strings.len()).map(|row| strings.get(row)));
             strings.flaws().first().map_or_else(read, |flaw| Err(Error::Item(flaw.clone())))
         };

@@ -7,6 +7,7 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyFloat, PyList, PyString, PyTuple};
 
+use super::arrow::{Cell, Column, Kind, NOT_UTF8, cells, lists};
 use super::{flaws, is_missing, strings};
 use crate::calls::raise;
 
@@ -14,8 +15,8 @@ use crate::calls::raise;
 /// bit in each, and a column holds integers.
 pub fn codes(given: &Bound<PyAny>) -> PyResult<Codes> {
     let (rows, detail, flawed): (Bound<PyAny>, Bound<PyAny>, _) = given.extract()?;
-    let (codes, flaws) = if let Ok(list) = rows.cast::<PyList>() {
-        let strings = strings(list)?;
+    let (codes, flaws) = if rows.is_instance_of::<PyList>() || rows.is_instance_of::<Column>() {
+        let strings = strings(&rows)?;
         (Codes::from_hex((0..strings.len()).map(|row| strings.get(row)), detail.extract()?), strings.flaws().into())
     } else if let Ok(integers) = rows.cast::<PyArray1<u64>>() {
         (Ok(Codes::from_integers(integers.try_readonly()?.as_slice()?.iter().copied())), flaws(flawed))
@@ -27,7 +28,9 @@ pub fn codes(given: &Bound<PyAny>) -> PyResult<Codes> {
     Ok(codes.map_err(raise)?.with_flaws(flaws))
 }
 
-pub fn token_sets(list: &Bound<PyList>) -> PyResult<TokenSets> {
+/// From a list of iterables, or a column of lists.
+pub fn token_sets(given: &Bound<PyAny>) -> PyResult<TokenSets> {
+    let Ok(list) = given.cast::<PyList>() else { return column_of_sets(given.py(), given.cast::<Column>()?.get()) };
     let (mut sets, mut keys) = (TokenSets::new(), Vec::<String>::new());
     for set in list.iter() {
         match spell_all(&set, &mut keys)? {
@@ -35,6 +38,31 @@ pub fn token_sets(list: &Bound<PyList>) -> PyResult<TokenSets> {
             Err(cause) => sets.push_invalid(cause),
         }
         list.py().check_signals()?;
+    }
+    Ok(sets)
+}
+
+fn column_of_sets(py: Python, column: &Column) -> PyResult<TokenSets> {
+    column.require(&[Kind::Tokens, Kind::Vectors])?;
+    let (mut sets, mut keys) = (TokenSets::new(), Vec::<String>::new());
+    for chunk in &column.chunks {
+        let (members, span) = lists(chunk).expect("it is a column of lists");
+        let members = cells(members);
+        for span in (0..chunk.len()).map(span) {
+            let spelt = span.ok_or(Flaw::MISSING).and_then(|span| {
+                keys.resize_with(keys.len().max(span.len()), String::new);
+                for (at, key) in span.clone().zip(&mut keys) {
+                    key.clear();
+                    spell_cell(members(at), key, 0)?;
+                }
+                Ok(span.len())
+            });
+            match spelt {
+                Ok(count) => sets.push(&keys[..count]),
+                Err(cause) => sets.push_invalid(cause),
+            }
+            py.check_signals()?;
+        }
     }
     Ok(sets)
 }
@@ -67,14 +95,10 @@ fn spell_all(set: &Bound<PyAny>, keys: &mut Vec<String>) -> PyResult<Result<usiz
 /// Writes a token so that two are spelt alike exactly if Python takes them for equal. Plain text stands for itself,
 /// and anything else begins with NUL and says where it ends.
 fn spell(token: &Bound<PyAny>, key: &mut String, depth: usize) -> bool {
-    let written = if let Ok(text) = token.cast::<PyString>() {
-        match text.to_str() {
-            Ok(text) if depth == 0 && !text.starts_with('\0') => key.write_str(text),
-            Ok(text) => write!(key, "\0s{}:{text}", text.len()),
-            Err(_) => return false,
-        }
+    let cell = if let Ok(text) = token.cast::<PyString>() {
+        return text.to_str().is_ok_and(|text| spell_text(text, key, depth).is_ok());
     } else if let Ok(bytes) = token.cast::<PyBytes>() {
-        write!(key, "\0b{}:{}", bytes.as_bytes().len(), bytes.as_bytes().escape_ascii())
+        Cell::Bytes(bytes.as_bytes())
     } else if let Ok(parts) = token.cast::<PyTuple>() {
         return depth < 32
             && write!(key, "\0t{}:", parts.len()).is_ok()
@@ -82,18 +106,34 @@ fn spell(token: &Bound<PyAny>, key: &mut String, depth: usize) -> bool {
     } else if !token.is_instance_of::<PyFloat>()
         && let Ok(integer) = token.extract::<i128>()
     {
-        write!(key, "\0n{integer};")
+        Cell::Integer(integer)
     } else if !token.is_instance_of::<PyFloat>()
         && let Ok(integer) = token.call_method0("__index__")
     {
-        write!(key, "\0n{integer};")
+        return write!(key, "\0n{integer};").is_ok();
     } else {
         match token.extract::<f64>() {
-            Ok(number) if !token.eq(number).unwrap_or(false) => return false,
-            Ok(number) if number.fract() == 0.0 => write!(key, "\0n{:.0};", number + 0.0),
-            Ok(number) => write!(key, "\0n{number};"),
-            Err(_) => return false,
+            Ok(number) if token.eq(number).unwrap_or(false) => Cell::Float(number),
+            _ => return false,
         }
     };
-    written.is_ok()
+    spell_cell(cell, key, depth).is_ok()
+}
+
+fn spell_cell(token: Cell, key: &mut String, depth: usize) -> Result<(), &'static str> {
+    let written = match token {
+        Cell::Null => return Err("a token is missing"),
+        Cell::Float(number) if number.is_nan() => return Err("a token is NaN"),
+        Cell::Text(text) => spell_text(str::from_utf8(text).or(Err(NOT_UTF8))?, key, depth),
+        Cell::Bytes(bytes) => write!(key, "\0b{}:{}", bytes.len(), bytes.escape_ascii()),
+        Cell::Bool(truth) => write!(key, "\0n{};", u8::from(truth)),
+        Cell::Integer(integer) => write!(key, "\0n{integer};"),
+        Cell::Float(number) if number.fract() == 0.0 => write!(key, "\0n{:.0};", number + 0.0),
+        Cell::Float(number) => write!(key, "\0n{number};"),
+    };
+    written.or(Err("a token cannot be spelt"))
+}
+
+fn spell_text(text: &str, key: &mut String, depth: usize) -> std::fmt::Result {
+    if depth == 0 && !text.starts_with('\0') { key.write_str(text) } else { write!(key, "\0s{}:{text}", text.len()) }
 }

@@ -1,0 +1,124 @@
+"""The columns and tables of pandas, Polars and Arrow, read whole. None of those libraries is imported here."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._native import Column
+from .reader import Flaws, as_list, is_pandas, pandas_array
+
+WHOLE = 2**53
+INEXACT = "float64 cannot hold {}; subtract an offset, or convert to float yourself"
+
+
+def opened(given: Any) -> Any:
+    """A `Column` if it is Arrow data that the native module can read, and otherwise `given`.
+
+    A stream can be opened only once. pandas is asked only for what it holds as Arrow data already.
+    """
+    if isinstance(given, list | tuple | np.ndarray | Column | type) or is_pandas(given, "DataFrame"):
+        return given
+    if (array := pandas_array(given)) is None:
+        # Polars exports a column of objects as their addresses.
+        column = None if type(getattr(given, "dtype", None)).__name__ == "Object" else Column.open(given)
+    else:
+        is_arrow = isinstance(array, sys.modules["pandas"].arrays.ArrowExtensionArray)
+        column = Column.open(array.__arrow_array__()) if is_arrow else None
+    return given if column is None else column
+
+
+def is_column(given: Any, *kinds: str) -> bool:
+    return isinstance(given, Column) and given.kind in kinds
+
+
+def as_strings(given: Any, items: str) -> list[Any] | Column:
+    """One column that should hold strings."""
+    if type(given) is list:
+        return given
+    column = opened(given)
+    return column if is_column(column, "text") else as_list(given, items)
+
+
+def typed_numbers(given: Any, width: int | None = None) -> tuple[NDArray[Any], Flaws] | None:
+    """The numbers of an opened column or table, in their own type, and its nulls and ragged rows, which hold zeros.
+
+    None for all else, which NumPy reads as well by itself.
+    """
+    if is_column(given, "numbers", "vectors"):
+        values, flaws = given.numbers(width)
+        return np.require(values, requirements="A"), flaws
+    if is_column(given, "table"):
+        return _side_by_side(given.columns(), width)
+    if is_pandas(given, "DataFrame"):
+        is_one_array = len(kinds := set(given.dtypes)) < 2 and all(isinstance(kind, np.dtype) for kind in kinds)
+        return None if is_one_array else _side_by_side([opened(column) for _, column in given.items()], width)
+    if (array := pandas_array(given)) is None:
+        return None
+    arrays = sys.modules["pandas"].arrays
+    if isinstance(array, arrays.IntegerArray | arrays.FloatingArray | arrays.BooleanArray):
+        values = array.to_numpy(array.dtype.numpy_dtype, na_value=0)
+    elif isinstance(array, arrays.Categorical) and array.categories.dtype.kind in "biuf":
+        known = np.asarray(array.categories)
+        values = np.append(known, np.zeros(1, known.dtype))[array.codes]
+    elif isinstance(array, arrays.NumpyExtensionArray) and array.dtype.kind in "biuf":
+        return array.to_numpy(), []
+    else:
+        return None
+    return values, [(row, None, None) for row in np.flatnonzero(array.isna()).tolist()]
+
+
+def _side_by_side(columns: list[Any], width: int | None) -> tuple[NDArray[Any], Flaws] | None:
+    parts = [part for column in columns if (part := typed_numbers(column, width)) is not None]
+    if len(columns) == 1 and is_column(columns[0], "vectors"):
+        return parts[0]
+    if len(parts) < len(columns) or any(values.ndim != 1 for values, _ in parts):
+        return None
+    table = np.empty((len(parts[0][0]), len(parts)), np.result_type(*{values.dtype for values, _ in parts}), "F")
+    flaws: Flaws = []
+    for column, (values, own) in enumerate(parts):
+        table[:, column] = values
+        flaws += [(row, column, cause) for row, _, cause in own + rounded(values, table[:, column])]
+    return table, flaws
+
+
+def rounded(given: NDArray[Any], floats: NDArray[Any]) -> Flaws:
+    """The rows with an integer that changed on its way to `floats`."""
+    if given.dtype.kind not in "iu" or floats.dtype.kind != "f" or given.itemsize < 8 or not is_large(floats):
+        return []
+    is_beyond = floats >= float(np.iinfo(given.dtype).max)
+    changed = is_beyond | (np.where(is_beyond, 0, floats).astype(given.dtype) != given)
+    return [(row, column, INEXACT.format(value)) for row, column, value in first_of_rows(changed, given)]
+
+
+def is_large(values: NDArray[Any]) -> bool:
+    return bool(((values >= WHOLE) | (values <= -WHOLE)).any())
+
+
+def first_of_rows(chosen: NDArray[np.bool_], array: NDArray[Any]) -> list[tuple[int, int, Any]]:
+    chosen, array = (np.reshape(part, (len(np.atleast_1d(part)), -1)) for part in (chosen, array))
+    rows = np.flatnonzero(chosen.any(axis=1))
+    columns = chosen[rows].argmax(axis=1)
+    return list(zip(rows.tolist(), columns.tolist(), array[rows, columns].tolist(), strict=True))
+
+
+def column_names(given: Any) -> list[str]:
+    """A data frame's column names, if they are different strings."""
+    attribute = next((name for name in ("column_names", "columns") if hasattr(type(given), name)), None)
+    names = list(getattr(given, attribute)) if attribute else []
+    return names if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
+
+
+def by_name(given: Any, columns: list[str] | None) -> Any:
+    """The opened queries. A data frame, or a row of one, has its columns in the order of the items'."""
+    if columns and is_pandas(given, "Series") and len(given) == len(columns) and set(given.index) == set(columns):
+        return opened(given[columns])
+    given = opened(given)
+    if columns and (names := column_names(given)) and names != columns:
+        if set(names) != set(columns):
+            raise ValueError(f"the queries have the columns {names}, and the items {columns}")
+        return given.select(columns) if hasattr(type(given), "select") else given[columns]
+    return given
