@@ -15,6 +15,15 @@ const SURELY_UNPACKED: usize = 1 << 14;
 /// A list of bit strings of one width, some of which may be flawed.
 ///
 /// All forms agree: the first bit is the highest of the first byte, and an integer is its eight bytes, highest first.
+///
+/// ```
+/// use nearwise::{Bits, Codes, Index};
+///
+/// let index = Index::build(Bits::hamming(Codes::from_bytes(&[0b1111_0000, 0b1000_0001], 1)?)?)?;
+/// let query = Codes::from_bits(&[true, false, false, false, false, false, false, false], 8)?;
+/// assert_eq!(index.knn(query, 2)?.distances(), [1.0, 3.0]);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Codes {
     bits: usize,

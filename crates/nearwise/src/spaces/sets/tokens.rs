@@ -48,6 +48,17 @@ impl Vocabulary {
 }
 
 /// A list of sets of tokens, some of which may be flawed. Tokens are compared as they are; repeats count once.
+///
+/// ```
+/// use nearwise::{Index, Sets, TokenSets};
+///
+/// let mut titles = TokenSets::new();
+/// titles.push("the red fox".split(' '));
+/// titles.push("the old old owl".split(' '));
+/// let index = Index::build(Sets::jaccard(titles)?)?;
+/// assert_eq!(index.knn(TokenSets::from([["the", "old", "red", "owl"]]), 1)?.distances(), [0.25]);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct TokenSets {
     vocabulary: Arc<Vocabulary>,

@@ -9,6 +9,13 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use crate::error::{Error, Result, by_name};
 
 /// Which differences between strings to ignore. Combine them with `|`.
+///
+/// ```
+/// use nearwise::Fold;
+///
+/// assert_eq!("case,space".parse::<Fold>()?, Fold::CASE | Fold::SPACE);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Fold(pub(super) u8);
 

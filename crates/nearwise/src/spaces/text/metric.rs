@@ -7,6 +7,14 @@ use crate::kernel::edits::Edits;
 use crate::search::{Geometry, Similarity};
 
 /// A distance between strings.
+///
+/// ```
+/// use nearwise::{Fold, Index, Request, Text, TextMetric};
+///
+/// let index = Index::build(Text::new(["plant", "pants"], TextMetric::NormalizedLevenshtein, Fold::NONE)?)?;
+/// assert_eq!(index.search("plans", &Request::min_similarity(0.8))?.positions(), [0]);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum TextMetric {

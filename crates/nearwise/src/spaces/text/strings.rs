@@ -5,6 +5,17 @@ use std::ops::Range;
 use crate::error::{Flaw, flaws_among};
 
 /// A list of strings in one buffer, some of which may be missing. Anything that yields strings converts into it.
+///
+/// ```
+/// use nearwise::{Flaw, Index, Invalid, Strings, Text};
+///
+/// let mut names = Strings::from(["Ada"]);
+/// names.push_invalid(Flaw::MISSING);
+/// names.push("Ida");
+/// let index = Index::builder().invalid(Invalid::Skip).build(Text::levenshtein(names)?)?;
+/// assert_eq!(index.knn("Ida", 3)?.positions(), [2, 0]);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Strings {
     pub(super) text: String,

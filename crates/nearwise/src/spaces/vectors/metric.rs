@@ -4,6 +4,14 @@ use crate::error::{Result, by_name, names, require};
 use crate::search::Similarity;
 
 /// A distance between vectors.
+///
+/// ```
+/// use nearwise::{Index, Request, VectorMetric, Vectors};
+///
+/// let index = Index::build(Vectors::new(&[[1.0, 0.0], [1.0, 1.0], [0.0, 1.0]], VectorMetric::Cosine)?)?;
+/// assert_eq!(index.search(&[2.0, 0.0], &Request::min_similarity(0.7))?.positions(), [0, 1]);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum VectorMetric {

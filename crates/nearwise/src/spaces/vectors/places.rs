@@ -19,6 +19,14 @@ pub struct Place {
 }
 
 /// A list of places, some of which may be flawed. In a flaw, column 0 is the latitude and column 1 the longitude.
+///
+/// ```
+/// use nearwise::{Index, Place, Places, Vectors, kilometres};
+///
+/// let towns = Index::build(Vectors::haversine(Places::new(&[48.857, 50.847], &[2.352, 4.357])?)?)?;
+/// assert_eq!(towns.within(Place { lat: 50.629, lon: 3.057 }, kilometres("100mi")?)?.positions(), [1]);
+/// # Ok::<(), nearwise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Places(pub(super) Matrix);
 
