@@ -91,7 +91,7 @@ def test_strings(column):
 
 
 @text_columns
-def test_hex_and_fragments(column):
+def test_hex_and_fragments(column, tmp_path):
     digits = [None, "00ff", "0x0F0F", "f0f0"]
     made, listed = nw.from_hex(column(digits)), nw.from_hex(digits)
     for part in slice(None), slice(1, 3), slice(None, None, -2), slice(3, 1):
@@ -103,8 +103,22 @@ def test_hex_and_fragments(column):
 
     windows = nw.fragments(column(["MKTAY", "GG", "AYLAK"]), 4)
     assert (windows[:], windows.sequence_ids.tolist()) == (["MKTA", "KTAY", "AYLA", "YLAK"], [0, 1, 2])
+    index = nw.Index(windows, "blosum62")
+    index.add(nw.fragments(column(["WWWW"]), 4))
+    index.save(tmp_path / "windows.nwi")
+    found = nw.load(tmp_path / "windows.nwi").knn(column(["YLAK", "WWWW"]))
+    assert found.to_pandas()["sequence_id"].tolist() == [2, 3]
     with pytest.raises(ValueError, match="row 1: the value is missing"):
         nw.fragments(column(["MKTAY", None]), 4)
+
+
+def test_a_stream_that_fails_is_not_cut_short():
+    def batches():
+        yield pa.record_batch({"x": [1.0]})
+        raise OSError("the disk is gone")
+
+    with pytest.raises(ValueError, match="the disk is gone"):
+        nw.Index(pa.RecordBatchReader.from_batches(pa.schema({"x": pa.float64()}), batches()), "euclidean")
 
 
 def test_bytes_that_are_no_text_are_named():
@@ -203,6 +217,9 @@ TABLES = {
     "batch": pa.record_batch,
     "struct": lambda cells: pa.record_batch({name: part * 2 for name, part in cells.items()}).to_struct_array()[3:],
     "stream": lambda cells: Stream(pa.table(cells)),
+    "not nullable": lambda cells: pa.table(
+        cells, pa.schema(field.with_nullable(False) for field in pa.table(cells).schema)
+    ),
     "polars": pl.DataFrame,
     "pandas": lambda cells: pd.DataFrame({name: pd.array(column) for name, column in cells.items()}),
     "pandas on arrow": lambda cells: pa.table(cells).to_pandas(types_mapper=pd.ArrowDtype),

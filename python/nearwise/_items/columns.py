@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._native import Column
-from .reader import Flaws, as_list, is_pandas, pandas_array
+from .reader import Flaws, as_list, is_pandas, is_pandas_array, pandas_array
 
+PLAIN = np.ndarray, list, tuple, float, int
 WHOLE = 2**53
 INEXACT = "float64 cannot hold {}; subtract an offset, or convert to float yourself"
 
@@ -20,15 +20,25 @@ def opened(given: Any) -> Any:
 
     A stream can be opened only once. pandas is asked only for what it holds as Arrow data already.
     """
-    if isinstance(given, list | tuple | np.ndarray | Column | type) or is_pandas(given, "DataFrame"):
+    if isinstance(given, (PLAIN, Column, type)) or is_pandas(given, "DataFrame"):
         return given
     if (array := pandas_array(given)) is None:
-        # Polars exports a column of objects as their addresses.
-        column = None if type(getattr(given, "dtype", None)).__name__ == "Object" else Column.open(given)
+        column = _exported(given)
     else:
-        is_arrow = isinstance(array, sys.modules["pandas"].arrays.ArrowExtensionArray)
-        column = Column.open(array.__arrow_array__()) if is_arrow else None
+        column = Column.open(array.__arrow_array__()) if is_pandas_array(array, "ArrowExtensionArray") else None
     return given if column is None else column
+
+
+def _exported(given: Any) -> Column | None:
+    if type(getattr(given, "dtype", None)).__name__ == "Object":
+        return None  # Polars would export their addresses.
+    try:
+        return Column.open(given)
+    except ValueError:
+        # Polars 1.20 fails to export a Series of categories, arrays or dates, but can still list it.
+        if hasattr(given, "to_list"):
+            return None
+        raise
 
 
 def is_column(given: Any, *kinds: str) -> bool:
@@ -48,6 +58,8 @@ def typed_numbers(given: Any, width: int | None = None) -> tuple[NDArray[Any], F
 
     None for all else, which NumPy reads as well by itself.
     """
+    if isinstance(given, PLAIN):
+        return None
     if is_column(given, "numbers", "vectors"):
         values, flaws = given.numbers(width)
         return np.require(values, requirements="A"), flaws
@@ -58,13 +70,12 @@ def typed_numbers(given: Any, width: int | None = None) -> tuple[NDArray[Any], F
         return None if is_one_array else _side_by_side([opened(column) for _, column in given.items()], width)
     if (array := pandas_array(given)) is None:
         return None
-    arrays = sys.modules["pandas"].arrays
-    if isinstance(array, arrays.IntegerArray | arrays.FloatingArray | arrays.BooleanArray):
+    if is_pandas_array(array, "IntegerArray", "FloatingArray", "BooleanArray"):
         values = array.to_numpy(array.dtype.numpy_dtype, na_value=0)
-    elif isinstance(array, arrays.Categorical) and array.categories.dtype.kind in "biuf":
+    elif is_pandas_array(array, "Categorical") and array.categories.dtype.kind in "biuf":
         known = np.asarray(array.categories)
         values = np.append(known, np.zeros(1, known.dtype))[array.codes]
-    elif isinstance(array, arrays.NumpyExtensionArray) and array.dtype.kind in "biuf":
+    elif is_pandas_array(array, "NumpyExtensionArray") and array.dtype.kind in "biuf":
         return array.to_numpy(), []
     else:
         return None

@@ -23,10 +23,8 @@ def floats(given: Any, width: int | None = None) -> tuple[NDArray[Any], Flaws]:
     """
     if hasattr(given, "toarray"):
         raise TypeError("sparse arrays are not supported; convert with toarray()")
-    flaws: Flaws = []
-    if not isinstance(given, Real | Decimal | list | np.ndarray):
-        given = opened(given)
-        given, flaws = typed_numbers(given, width) or (given, flaws)
+    given = opened(given)
+    given, flaws = typed_numbers(given, width) or (given, [])
     if isinstance(given, Column):
         raise TypeError(f"expected real numbers, not a column of {given.kind}")
     if not isinstance(given, Real | Decimal):

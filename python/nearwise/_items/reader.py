@@ -46,10 +46,9 @@ def as_list(given: Any, items: str) -> list[Any]:
         raise ValueError(f"expected one column of {items}, not shape {tuple(shape)}")
     if (array := pandas_array(given)) is not None:
         # These would go through their rows in Python.
-        arrays = sys.modules["pandas"].arrays
-        if isinstance(array, arrays.Categorical):
+        if is_pandas_array(array, "Categorical"):
             given = np.fromiter([*array.categories.tolist(), None], object)[array.codes]
-        elif isinstance(array, arrays.NumpyExtensionArray):
+        elif is_pandas_array(array, "NumpyExtensionArray"):
             given = np.asarray(array)
     # Arrow, Polars, and NumPy or pandas: each turns its own nulls into Python's.
     for convert in ("to_pylist", "to_list", "tolist"):
@@ -65,6 +64,10 @@ def is_missing(value: Any) -> bool:
 
 def is_pandas(given: Any, name: str) -> bool:
     return isinstance(given, getattr(sys.modules.get("pandas"), name, ()))
+
+
+def is_pandas_array(array: Any, *names: str) -> bool:
+    return any(isinstance(array, getattr(sys.modules["pandas"].arrays, name, ())) for name in names)
 
 
 def pandas_index(given: Any) -> Any:

@@ -105,7 +105,8 @@ impl Column {
         for name in names {
             places.push(*known.get(&name).ok_or_else(|| PyKeyError::new_err(name.clone()))?);
         }
-        let fields = Fields::from_iter(places.iter().map(|&at: &usize| all[at].clone()));
+        // pyarrow lets a column hold nulls whatever its field says.
+        let fields = Fields::from_iter(places.iter().map(|&at: &usize| all[at].as_ref().clone().with_nullable(true)));
         let form = DataType::Struct(fields.clone());
         if Kind::of(&form) != Some(Kind::Table) {
             return Err(PyTypeError::new_err("these columns are no table"));
