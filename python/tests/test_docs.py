@@ -28,8 +28,8 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", PAGES[page].read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-def pages_with(language):
-    return pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, language)])
+def pages_with(language, but=None):
+    return pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, language) and page != but])
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_the_examples_in_docstrings(module):
     assert outcome.attempted and not outcome.failed
 
 
-@pages_with("python")
+@pages_with("python", but="dask.md")  # test_dask.py runs that one on its cluster
 def test_the_python_examples(page, folder):
     examples = blocks(page, "python")
     assert all(example.startswith(">>>") for example in examples)

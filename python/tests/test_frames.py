@@ -97,6 +97,7 @@ def test_hex_and_fragments(column, tmp_path):
     for part in slice(None), slice(1, 3), slice(None, None, -2), slice(3, 1):
         assert answer(listed, made[part], "hamming") == answer(listed, listed[part], "hamming")
     assert answer(pickle.loads(pickle.dumps(made)), listed, "hamming") == answer(made, listed, "hamming")
+    assert made[1:].strings == digits[1:]
     assert nw.Index(made[1:], "hamming").knn(made[-2]).indices.tolist() == [1]
     with pytest.raises(ValueError, match="row 0: the value is missing"):
         nw.Index(made, "hamming")

@@ -28,15 +28,20 @@ FLOAT = "a float cannot hold every 64-bit code; read the column as integers, or 
 class Hex:
     """Bit strings in hex digits, as `nearwise.from_hex` makes them. A position or a slice picks some."""
 
-    __slots__ = ("_lone", "bits", "index", "strings")
+    __slots__ = ("_digits", "_lone", "bits", "index")
 
     def __init__(self, strings: Any, bits: int | None) -> None:
         self._lone, self.bits, self.index = isinstance(strings, str), bits, pandas_index(strings)
         rows = [strings] if self._lone else as_strings(strings, "hex strings")
-        self.strings: list[Any] | Column = list(rows) if isinstance(rows, list) else rows
+        self._digits: list[Any] | Column = list(rows) if isinstance(rows, list) else rows
+
+    @property
+    def strings(self) -> list[Any]:
+        """The rows, as they were given."""
+        return self._digits if isinstance(self._digits, list) else self._digits.cells(np.arange(len(self)))
 
     def __len__(self) -> int:
-        return len(self.strings)
+        return len(self._digits)
 
     def __getitem__(self, rows: int | slice) -> Hex:
         part = Hex(self._picked(rows), self.bits)
@@ -47,14 +52,14 @@ class Hex:
         return f"<nearwise.Hex of {len(self):,} rows>"
 
     def _picked(self, rows: int | slice) -> Any:
-        if isinstance(self.strings, list):
-            return self.strings[rows]
+        if isinstance(self._digits, list):
+            return self._digits[rows]
         chosen = range(len(self))[rows]
         if isinstance(chosen, int):
-            return self.strings.cells(np.array([chosen], np.int64))[0]
+            return self._digits.cells(np.array([chosen], np.int64))[0]
         if chosen.step == 1:
-            return self.strings.slice(chosen.start, chosen.stop)
-        return self.strings.cells(np.array(chosen, np.int64))
+            return self._digits.slice(chosen.start, chosen.stop)
+        return self._digits.cells(np.array(chosen, np.int64))
 
     def _width(self) -> int:
         """In bytes, by the first row."""
@@ -86,7 +91,7 @@ class BitsReader(Reader):
     def data(self, given: Any) -> Codes:
         if isinstance(given, Hex):
             self.refuses_integers = given._width() not in (0, 8)
-            return given.strings, given.bits, []
+            return given._digits, given.bits, []
         self.names = column_names(given := opened(given))
         given, flaws = typed_numbers(given) or (given, [])
         if isinstance(rows := _rows(given), tuple):
@@ -104,7 +109,7 @@ class BitsReader(Reader):
 
     def queries(self, given: Any) -> tuple[Codes, bool]:
         if isinstance(given, Hex):
-            return (given.strings, given.bits, []), given._lone
+            return (given._digits, given.bits, []), given._lone
         if isinstance(given, (*BYTES, Integral, float, np.floating)) or is_fingerprint(given):
             return self._batch(_rows([given])), True
         if hasattr(given, "toarray") and given.ndim == 1:

@@ -71,7 +71,7 @@ impl Column {
     /// `None` unless `given` is Arrow data of a known kind.
     #[staticmethod]
     fn open(given: &Bound<PyAny>) -> PyResult<Option<Self>> {
-        Ok(import::import(given, |form| Kind::of(form).is_some())?.map(|(form, chunks)| Self::new(form, chunks)))
+        import::import(given)
     }
 
     #[getter(kind)]
