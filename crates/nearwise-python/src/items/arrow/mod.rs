@@ -65,6 +65,8 @@ pub struct Column {
 }
 
 type Integers<'py> = Bound<'py, PyArray1<i64>>;
+type Bytes<'py> = Bound<'py, PyArray1<u8>>;
+type Objects = Vec<Py<PyAny>>;
 
 #[pymethods]
 impl Column {
@@ -123,7 +125,7 @@ impl Column {
     }
 
     /// Of a column of text, the list of its strings.
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<Py<PyAny>>,))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Objects,))> {
         let every = PyArray1::from_iter(py, 0..self.len() as i64);
         Ok((py.get_type::<PyList>(), (self.cells(every.readonly())?,)))
     }
@@ -137,7 +139,7 @@ impl Column {
     }
 
     /// The values of some rows, as Python's objects.
-    fn cells(&self, rows: PyReadonlyArray1<i64>) -> PyResult<Vec<Py<PyAny>>> {
+    fn cells(&self, rows: PyReadonlyArray1<i64>) -> PyResult<Objects> {
         self.require(&[Kind::Text, Kind::Bytes, Kind::Numbers])?;
         let (spans, chunks) = (Vec::from_iter(self.spans()), Vec::from_iter(self.chunks.iter().map(|one| cells(one))));
         let cell = |&row: &i64| {
@@ -173,7 +175,7 @@ impl Column {
 
     /// The strings in UTF-8, each filled with zeros to one length, and the null rows. `None` if the filling would hide
     /// a string's own zeros, or take far more room than the strings.
-    fn padded<'py>(&self, py: Python<'py>) -> PyResult<Option<(Bound<'py, PyArray1<u8>>, Vec<usize>)>> {
+    fn padded<'py>(&self, py: Python<'py>) -> PyResult<Option<(Bytes<'py>, Vec<usize>)>> {
         self.require(&[Kind::Text])?;
         let strings = self.strings(py)?;
         let each = || (0..strings.len()).map(|row| strings.get(row));
