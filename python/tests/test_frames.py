@@ -180,6 +180,12 @@ def test_integer_codes_keep_every_bit_beside_a_null(column):
         nw.Index(column([2**63 - 1, 2**62]), "manhattan")
 
 
+def test_a_null_does_not_widen_narrow_codes():
+    values = [-1, None, 0]
+    for column in pa.array(values, pa.int16()), pd.array(values, "Int16"), np.ma.masked_equal(np.int16([-1, 9, 0]), 9):
+        assert nw.Index(column, "hamming", invalid="skip").pairs(64).distances.tolist() == [16]
+
+
 @columns(pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(2), pa.dictionary(pa.int32(), pa.binary()))
 def test_bytes(column):
     check(column, [b"\x01\xff", None, b"\x00\x00", b"\x03\xf0"], "hamming", "1: the value is missing")

@@ -58,6 +58,8 @@ def typed_numbers(given: Any, width: int | None = None) -> tuple[NDArray[Any], F
 
     None for all else, which NumPy reads as well by itself.
     """
+    if isinstance(given, np.ma.MaskedArray) and given.ndim == 1 and given.dtype.kind in "iu":
+        return given.filled(0), [(row, None, None) for row in np.flatnonzero(np.ma.getmaskarray(given)).tolist()]
     if isinstance(given, PLAIN):
         return None
     if is_column(given, "numbers", "vectors"):
