@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._growing import Room
-from ._items.reader import as_list, is_missing
+from ._items.labels import distinct
+from ._items.reader import is_missing
 
 MISSING = -1
 
@@ -19,7 +20,8 @@ class Blocks:
     def __init__(self, given: Any) -> None:
         seen: dict[Hashable, int] = {}
         try:
-            numbers = np.array([seen.setdefault(key, len(seen)) for key in _keys(given)], np.int64)
+            keys, places = distinct(given)
+            numbers = np.array([seen.setdefault(key, len(seen)) for key in keys], np.int64)[places]
         except TypeError as error:
             raise TypeError(f"block: {error}") from None
         known = np.array([MISSING if _is_missing(key) else number for key, number in seen.items()], np.int64)
@@ -44,26 +46,14 @@ class Blocks:
 
     def of_queries(self, given: Any, lone: bool) -> NDArray[np.int64]:
         try:
-            keys = [given] if lone and _is_key(given) else _keys(given)
-            return np.array([self._numbers.get(key, MISSING) for key in keys], np.int64)
+            keys, places = distinct([given] if lone and _is_key(given) else given)
+            return np.array([self._numbers.get(key, MISSING) for key in keys], np.int64)[places]
         except TypeError as error:
             raise TypeError(f"query_block: {error}") from None
 
 
 def _is_key(given: Any) -> bool:
     return isinstance(given, tuple | str | bytes) or not hasattr(given, "__len__")
-
-
-def _keys(given: Any) -> list[Any]:
-    """The key of a table's row is the tuple of its cells."""
-    if len(getattr(given, "shape", ())) != 2:
-        return as_list(given, "keys")
-    # A data frame as one array would round its long integers to the floats beside them.
-    if hasattr(given, "itertuples"):
-        return list(given.itertuples(index=False, name=None))
-    if hasattr(given, "iter_rows"):
-        return list(given.iter_rows())
-    return list(map(tuple, np.asarray(given).tolist()))
 
 
 def _is_missing(key: Any) -> bool:

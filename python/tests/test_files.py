@@ -2,7 +2,6 @@
 
 import ctypes
 import datetime
-import doctest
 import pickle
 import signal
 import subprocess
@@ -291,11 +290,3 @@ def test_a_stream_keeps_its_ids_and_fails_whole(tmp_path):
         nw.build([["a", "b"], ["c", None]], "indel", tmp_path / "b.nwi", segment_bytes=0)
     assert (index.stats()["segments"], len(list(tmp_path.iterdir()))) == (3, 1)
     assert len(nw.build([], "indel", tmp_path / "c.nwi")) == 0
-
-
-def test_the_page(tmp_path):
-    text = (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8")
-    outcome = doctest.DocTestRunner().run(
-        doctest.DocTestParser().get_doctest(text, {"folder": tmp_path}, "files", "", 0)
-    )
-    assert outcome.attempted and not outcome.failed

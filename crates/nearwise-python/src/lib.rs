@@ -29,6 +29,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<engine::Metric>()?;
     module.add_class::<files::Draft>()?;
     module.add_class::<files::File>()?;
+    module.add_class::<items::Column>()?;
     module.add_class::<items::Windows>()?;
     module.add_class::<items::Pssm>()?;
     module.add_class::<answer::Costs>()

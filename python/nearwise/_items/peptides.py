@@ -16,7 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
 from .._requests import whole
-from .reader import Reader, as_list, pandas_index
+from .columns import as_strings
+from .labels import labels
+from .reader import Reader, pandas_index
 
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 T = TypeVar("T")
@@ -32,12 +34,14 @@ class Locations(NamedTuple):
 class Fragments:
     """Windows on proteins, as `nearwise.fragments` makes them. Positions or a slice give their residues."""
 
-    def __init__(self, windows: _native.Windows, ids: list[Any] | None) -> None:
+    def __init__(self, windows: _native.Windows, ids: list[Any] | NDArray[Any] | None) -> None:
         self._windows, self._ids = windows, ids
 
     @cached_property
     def sequence_ids(self) -> NDArray[Any]:
         """The id of each sequence."""
+        if isinstance(self._ids, np.ndarray):
+            return self._ids.astype(object)
         return np.fromiter(self._windows.ids() if self._ids is None else self._ids, object)
 
     @property
@@ -95,7 +99,9 @@ def fragments(sequences: Any, length: int | Iterable[int] = 10) -> Fragments:
         return Fragments(_from_file(sequences, lambda text: _native.Windows(text, lengths)), None)
     ids = list(sequences) if isinstance(sequences, Mapping) else pandas_index(sequences)
     rows = _plain(sequences.values() if isinstance(sequences, Mapping) else sequences)
-    rows = [sequences] if isinstance(rows, str) else as_list(rows, "sequences")
+    rows = [sequences] if isinstance(rows, str) else as_strings(rows, "sequences")
+    if isinstance(rows, _native.Column):
+        return Fragments(_native.Windows(rows, lengths), np.arange(len(rows)) if ids is None else labels(ids))
     ids = [getattr(row, "id", at) for at, row in enumerate(rows)] if ids is None else list(ids)
     return Fragments(_native.Windows([_plain(row) for row in rows], lengths), ids)
 
@@ -212,8 +218,12 @@ class PeptidesReader(Reader):
     def data(self, given: Any) -> object:
         if isinstance(given, Fragments):
             return given._windows
-        rows = as_list(_plain(given), "peptides")
-        return rows if not rows or isinstance(rows[0], str) else [_plain(row) for row in rows]
+        rows = as_strings(_plain(given), "peptides")
+        return (
+            rows
+            if not isinstance(rows, list) or not rows or isinstance(rows[0], str)
+            else [_plain(row) for row in rows]
+        )
 
     def queries(self, given: Any) -> tuple[object, bool]:
         if isinstance(given := _plain(given), str | Pssm):

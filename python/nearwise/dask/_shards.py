@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 import nearwise as nw
 
-from .._items.numbers import column_names
+from .._items.columns import column_names
 from ._bits import BitForm
 from ._graph import Graph, Lazy
 from ._partitions import Partitions, Rows

@@ -1,14 +1,17 @@
 //! Running a batch: checking it, cutting it into tiles and sharing them among threads.
 
+mod probable;
 mod tile;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+pub use probable::Spacing;
+
 use super::gathering::Gathering;
 use super::{Asked, Found, Request, Segment, State, Threshold};
 use crate::error::{Error, Flaw, Result, require, sound_rows};
-use crate::search::{Allowance, Approximation, Batch, Block, Context, Goal, Space};
+use crate::search::{Allowance, Approximation, Batch, Block, Context, Goal, Piles, Space};
 use crate::store::Row;
 
 /// The queries that run ahead of a large batch, to show what is worth building for the rest.
@@ -27,6 +30,7 @@ struct Job<'a, S: Space> {
     request: &'a Request<'a>,
     radii: Threshold<'a>,
     goal: Goal<'a>,
+    piles: Piles,
     /// For each later segment, the given queries in its own terms, if it has such.
     translated: Vec<Option<S::Queries>>,
     /// For each segment, the only rows that are to be measured, if they are few. Empty if no segment has any such.
@@ -102,8 +106,10 @@ fn attempt<S: Space>(
         }
         (None, None) => {}
     }
-    let approximation @ Approximation { eps, budget } = request.approximation;
+    let (mut approximation @ Approximation { eps, budget, .. }, delta) = (request.approximation, request.delta);
     require!((0.0..f64::INFINITY).contains(&eps), "eps must be a number, 0 or more, not {eps}");
+    require!((0.0..1.0).contains(&delta), "delta must be 0 or more and below 1, not {delta}");
+    require!(delta == 0.0 || request.limit.is_some(), "delta applies only to the k nearest; give k or a limit");
 
     let (mut findable, mut eligible) = (state.len, Vec::new());
     if budget.is_some() && !segments.iter().all(|segment| segment.searcher.takes_budget()) {
@@ -131,6 +137,13 @@ fn attempt<S: Space>(
         allowance.check(count.saturating_mul(limit.min(findable.saturating_sub(leaves_self_out.into()))))?;
     }
 
+    // A query that finds itself has one neighbour fewer to find.
+    let others = limit.filter(|&k| k < findable).map_or(0, |k| k.saturating_sub(request.include_self.into()));
+    if delta > 0.0 && others > 0 && count > 0 {
+        let rare = state.spacing.quantile(state, others, delta, request.watcher)?;
+        approximation.enough = rare.map(|distance| approximation.stretched(distance));
+    }
+
     let goal = Goal {
         limit,
         counting,
@@ -143,7 +156,8 @@ fn attempt<S: Space>(
     let wary = wary && columns.is_none() && request.max_result_bytes.is_none();
     let translate = |segment: &Segment<S>| segment.space.translated(given?);
     let translated = if segments.len() > 1 { segments[1..].iter().map(translate).collect() } else { Vec::new() };
-    let job = Job { state, segments, translated, given, items, request, radii, goal, eligible, wary, count, cx };
+    let piles = Piles::default();
+    let job = Job { state, segments, translated, given, items, request, radii, goal, piles, eligible, wary, count, cx };
     let mut found = job.run(flaws, Gathering::new(count, counting, columns))?;
     (found.skipped, found.top_scores) = (flaws.to_vec(), tops);
     found.queries = given.is_none().then(|| job.items.iter().map(|item| item.0 as usize).collect());
@@ -231,7 +245,10 @@ impl<S: Space> Job<'_, S> {
         let mut queries = Vec::from_iter(order.extract_if(.., |query| self.small_block(*query).is_some()));
         let block = |&query: &u32| self.block(query).map(Block::number);
         queries.sort_unstable_by_key(block);
-        let tiles = queries.chunk_by(|a, b| block(a) == block(b)).flat_map(|alike| alike.chunks(64)).collect();
+        // Each tile looks up the rows of all members, though they may be one pile.
+        let size = |query: u32| self.small_block(query).map_or(0, |block| block.size() / 8).max(64);
+        let tiles =
+            queries.chunk_by(|a, b| block(a) == block(b)).flat_map(|alike| alike.chunks(size(alike[0]))).collect();
         self.cx.for_each_with(tiles, Vec::new, |collectors, tile| self.search_tile(tile, collectors, answer))
     }
 

@@ -10,7 +10,7 @@ impl<'a> Collector<'a> {
     /// Lets no removed position be found.
     #[inline]
     pub fn hide(&mut self, removed: &'a Tombstones) {
-        self.removed = (removed.len() > 0).then_some(removed);
+        self.filter.removed = (removed.len() > 0).then_some(removed);
     }
 
     /// Goes on with the query of `trunk` in a segment of higher positions, which therefore lose its ties.
@@ -20,7 +20,10 @@ impl<'a> Collector<'a> {
             trunk.goal.approximation.budget.map(|budget| budget.saturating_sub(trunk.cost.evaluations));
         let is_full = trunk.bound.position() != NOBODY;
         self.start(if is_full { trunk.farthest.next_down() } else { trunk.farthest }, excluded);
-        (self.block, self.floor) = (trunk.block, Floor { position: trunk.floor.position, ..Floor::default() });
+        if trunk.has_stopped() {
+            self.reach = trunk.reach;
+        }
+        (self.filter, self.floor) = (trunk.filter, Floor { position: trunk.floor.position, ..Floor::default() });
     }
 
     /// Takes what a branch found.
