@@ -179,6 +179,7 @@ def test_a_masked_item_is_not_called():
     assert found.indices.tolist() == [[0, 2]] and found.cost.evaluations.tolist() == [2]
 
 
+@pytest.mark.skipif(not hasattr(signal, "SIGALRM"), reason="needs POSIX signals")
 def test_a_signal_stops_a_function_that_is_not_written_in_python():
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.2)

@@ -31,6 +31,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<engine::Pages>()?;
     module.add_class::<files::Draft>()?;
     module.add_class::<files::File>()?;
+    module.add_class::<items::Column>()?;
     module.add_class::<items::Windows>()?;
     module.add_class::<items::Pssm>()?;
     module.add_class::<answer::Costs>()

@@ -16,6 +16,21 @@
 //! assert_eq!(found.positions(), [1, 0, 1, 3]);
 //! # Ok::<(), nearwise::Error>(())
 //! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | Items and their distances | [`Text`], [`Vectors`], [`Bits`], [`Sets`], [`Fragments`], and [`Custom`] for your own |
+//! | Thresholds, masks and approximation | [`Request`] |
+//! | Choosing a structure, threads and progress | [`Builder`], [`Method`] |
+//! | Pairs and groups | [`Index::pairs`], [`Index::groups`] |
+//! | Files and updates | [`Index::save`], [`Index::add`], [`IndexWriter`] |
+//! | An index that stays on disk, and changes there | `paged` |
+//! | A metric that is chosen at run time | [`any`] |
+//! | Whether an index helps | [`analysis`] |
+//!
+//! No feature is on by default. `paged` adds indexes that lie on disk, and `report` an analysis as JSON or HTML.
+//!
+//! It is not for approximate search in billions of vectors: use a graph index there.
 
 // A module imports only those that stand below it here.
 pub mod any;

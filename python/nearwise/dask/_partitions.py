@@ -114,6 +114,8 @@ def read(*side_by_side: Any) -> Rows:
         return Rows(given.reset_index(drop=True))
     if pandas and isinstance(given, pandas.Series | pandas.Index):
         # With a null, a column of integers would become one of floats, which cannot hold every code.
+        if given.dtype.kind in "iu" and given.hasnans:
+            return Rows(np.ma.array(given.to_numpy(given.dtype.numpy_dtype, na_value=0), mask=np.asarray(given.isna())))
         is_numeric = given.dtype.kind in "biuf" and (isinstance(given.dtype, np.dtype) or not given.hasnans)
         return Rows(np.asarray(given) if is_numeric else given.to_numpy(object, na_value=None).tolist())
     if hasattr(given, "tocsr"):

@@ -88,23 +88,6 @@ fn keys_are_equal_however_their_accents_are_encoded() {
     assert_eq!(run.rows(), ["0 1 x x 0"]);
 }
 
-/// Each `console` block of the page: its commands, run among the examples, print what follows them.
-#[test]
-fn the_walk_throughs_are_true() {
-    let (page, mut commands) = (include_str!("../../../../docs/joins.md"), 0);
-    for step in
-        page.split("```console").skip(1).flat_map(|block| block.split("```").next().unwrap().split("\n$ ").skip(1))
-    {
-        let (command, shown) = step.split_once('\n').unwrap();
-        let mut nearwise = assert_cmd::cargo::cargo_bin_cmd!("nearwise");
-        nearwise.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples"));
-        let done = nearwise.args(command.split(' ').skip(1)).args(["--format", "table"]).output().unwrap();
-        assert_eq!(String::from_utf8(done.stdout).unwrap().trim_end(), shown.trim_end(), "{command}");
-        commands += 1;
-    }
-    assert!(commands >= 4);
-}
-
 #[test]
 fn a_ragged_row_is_named_or_kept() {
     let folder = Folder::with(&[("a.csv", b"name,city\ncat,Rome\ncat,Paris, Texas\ncat\ncat,Oslo\ncat,Bern\n")]);

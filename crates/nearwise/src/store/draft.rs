@@ -128,7 +128,10 @@ fn publish(mut draft: File, name: Option<TempPath>, header: &Header, path: &Path
     draft.write_all(header.as_bytes())?;
     draft.sync_all()?;
     let link = || name_beside(path, |name| nameless::link(&draft, name)).map(|named| named.1);
-    name.map_or_else(link, Ok)?.persist(path)?;
+    let mut name = name.map_or_else(link, Ok)?;
+    // Unlike `persist`, on Windows this can replace a file that is open.
+    fs::rename(&name, path)?;
+    name.disable_cleanup(true);
     // The new name is in place. Not every system lets a folder be opened, to make it last through a power cut.
     let _ = File::open(folder(path)).and_then(|folder| folder.sync_all());
     Ok(())
