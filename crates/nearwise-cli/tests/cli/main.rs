@@ -3,6 +3,7 @@
 mod analysis;
 mod arrays;
 mod files;
+mod fuzz;
 mod joins;
 mod methods;
 mod numbers;

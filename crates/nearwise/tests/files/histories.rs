@@ -46,6 +46,19 @@ fn every_space_and_method_keeps_up_with_a_list() {
     }
 }
 
+/// `NEARWISE_ROUNDS` histories of twenty steps, each of which is an update and then four kinds of query or more.
+#[test]
+fn spaces_and_methods_drawn_at_random_do_too() {
+    let methods = Vec::from_iter(WORLDS.iter().map(|world| world.methods()));
+    for round in 0..std::env::var("NEARWISE_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap()) {
+        let mut random = Rng::with_seed(round);
+        let world = random.usize(..WORLDS.len());
+        // The tuned structures come first, and are what most users get.
+        let choice = random.usize(..=if round % 2 == 0 { 3 } else { methods[world].len() - 1 });
+        history(WORLDS[world], &methods[world][choice], 1000 + round, 20);
+    }
+}
+
 #[test]
 fn a_loaded_index_has_the_structures_that_were_saved() {
     let seeds = Vec::from_iter(0..300);
