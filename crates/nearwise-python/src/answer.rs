@@ -1,10 +1,11 @@
 //! From answers to NumPy arrays, without copying.
 
-use nearwise::{Cost, Found, Pairs};
+use nearwise::{Cost, Found, Pairs, Stats};
 use numpy::ndarray::{Array2, ArrayView2};
 use numpy::{Element, IntoPyArray, PyArray1, PyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 type Any<'py> = Bound<'py, PyAny>;
 type Integers<'py> = Bound<'py, PyArray1<i64>>;
@@ -46,6 +47,27 @@ pub fn untracked(answer: Any<'_>) -> Any<'_> {
         }
     }
     answer
+}
+
+pub fn stats<'py>(py: Python<'py>, stats: &Stats, method: &str) -> PyResult<Bound<'py, PyDict>> {
+    let (all, sizes) = (PyDict::new(py), PyDict::new(py));
+    let parts = || stats.structures.iter();
+    parts().try_for_each(|part| sizes.set_item(&part.name, part.bytes))?;
+    all.set_item("method", method)?;
+    all.set_item("items", stats.items)?;
+    all.set_item("rows", stats.rows)?;
+    all.set_item("segments", stats.segments)?;
+    all.set_item("tombstones", stats.tombstones)?;
+    all.set_item("bytes", stats.bytes)?;
+    all.set_item("structures", sizes)?;
+    all.set_item("build_seconds", stats.build_seconds)?;
+    all.set_item("build_evaluations", parts().map(|part| part.build_evaluations).sum::<u64>())?;
+    all.set_item("height", parts().find_map(|part| part.height))?;
+    all.set_item("fill", parts().find_map(|part| part.fill))?;
+    all.set_item("worst_case_evaluations", parts().find_map(|part| part.worst_case))?;
+    all.set_item("threads", stats.threads)?;
+    all.set_item("simd", stats.simd)?;
+    Ok(all)
 }
 
 pub fn integers(py: Python<'_>, values: Vec<usize>) -> Integers<'_> {

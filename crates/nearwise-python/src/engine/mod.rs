@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::answer::{Answer, PairArrays, answer, integers, pair_arrays};
+use crate::answer::{Answer, PairArrays, answer, integers, pair_arrays, stats};
 use crate::calls::{raise, watched};
 use crate::compiled;
 use crate::files::{Draft, File};
@@ -327,27 +327,6 @@ impl Form {
             (Some(given), Form::Objects(read, _)) => read(given).map(Queries::Objects),
         }
     }
-}
-
-fn stats<'py>(py: Python<'py>, stats: &nearwise::Stats, method: &str) -> PyResult<Bound<'py, PyDict>> {
-    let (all, sizes) = (PyDict::new(py), PyDict::new(py));
-    let parts = || stats.structures.iter();
-    parts().try_for_each(|part| sizes.set_item(&part.name, part.bytes))?;
-    all.set_item("method", method)?;
-    all.set_item("items", stats.items)?;
-    all.set_item("rows", stats.rows)?;
-    all.set_item("segments", stats.segments)?;
-    all.set_item("tombstones", stats.tombstones)?;
-    all.set_item("bytes", stats.bytes)?;
-    all.set_item("structures", sizes)?;
-    all.set_item("build_seconds", stats.build_seconds)?;
-    all.set_item("build_evaluations", parts().map(|part| part.build_evaluations).sum::<u64>())?;
-    all.set_item("height", parts().find_map(|part| part.height))?;
-    all.set_item("fill", parts().find_map(|part| part.fill))?;
-    all.set_item("worst_case_evaluations", parts().find_map(|part| part.worst_case))?;
-    all.set_item("threads", stats.threads)?;
-    all.set_item("simd", stats.simd)?;
-    Ok(all)
 }
 
 #[pyclass(module = "nearwise._native")]

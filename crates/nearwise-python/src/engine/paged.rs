@@ -11,8 +11,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::{Engine, Form, Metric, Nearest, reading, stats};
-use crate::answer::{Answer, answer, integers};
+use super::{Engine, Form, Metric, Nearest, reading};
+use crate::answer::{Answer, answer, integers, stats};
 use crate::calls::{raise, watched};
 use crate::function::{Function, held};
 use crate::request::{Ask, Settings, mask};
