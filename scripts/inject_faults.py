@@ -28,7 +28,7 @@ FAULTS = {
     ],
     "sets": [
         ("spaces/sets/metric.rs", "sizes.saturating_sub(reach as u32).div_ceil(2)", "$ + 1"),
-        ("spaces/sets/metric.rs", "f64::from(sizes) - 1e-6", "$ + 2e-6"),
+        ("spaces/sets/metric.rs", "f64::from(sizes) - `1e-6`", "-$"),
         ("spaces/sets/multi_index.rs", "(out.reach() as usize)", "$.saturating_sub(1)"),
         ("spaces/sets/multi_index.rs", "out.reach() as u64", "$.saturating_sub(1)"),
         ("spaces/sets/postings.rs", "shared >= needed", "shared > needed"),

@@ -66,7 +66,7 @@ fn rounds() -> u64 {
 
 const TABLE: &[u8] = b"Towns\n\nname;lat;lon;hash\n\"Bern;\n\"\"BE\"\"\";46,9;7,4;ff00\nRoma;41,9;12,5;0f01\n";
 const JSONL: &[u8] = br#"{"name": "a\u00e9", "v": [1, 2.5], "t": ["x", "y"]}
-{"name": "b", "v": [3e0, 4], "t": []}"#;
+{"name": "b", "v": [3e0, 4], "t": ["x"]}"#;
 
 #[test]
 fn no_damaged_file_causes_a_panic() {
@@ -110,7 +110,7 @@ fn no_damaged_file_causes_a_panic() {
 fn no_damaged_option_causes_a_panic() {
     let folder = Folder::with(&[("a.csv", TABLE), ("a.fasta", b">one\nACDEFGHIKL\n")]);
     let commands = [
-        "search a.csv --lat lat --lon lon --radius=500km",
+        "search a.csv --lat lat --lon lon --radius=900km",
         "search a.csv --lat lat --lon lon -- -33.8,151.2",
         "search a.csv --columns=lat..lon",
         "search a.csv --columns #2,#3 --period=40,inf",
