@@ -14,6 +14,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .cells import Cell, Subject
+from .chart import draw
+from .rivals import limit_threads
 from .samples import SAMPLES
 
 
@@ -26,6 +28,7 @@ def cells(options: argparse.Namespace) -> Iterator[Cell]:
         for rows in options.rows:
             data, queries = sample.split(rows)
             for threads in options.threads:
+                limit_threads(threads)
                 subject = Subject(sample, data, queries, threads)
                 yield from (run(job) for job, run in subject.jobs().items() if matches(job, options.jobs))
                 yield from subject.upkeep() if matches("upkeep", options.jobs) else ()
@@ -44,12 +47,15 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[100, 10_000, 1_000_000])
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--json", type=Path, help="also write the cells here")
+    parser.add_argument("--chart", type=Path, help="also draw their ratios here, as SVG")
     options, done = parser.parse_args(), []
     for cell in cells(options):
         print(line(cell), flush=True)
         done.append(cell)
     if options.json:
         options.json.write_text(json.dumps([asdict(cell) for cell in done]))
+    if options.chart:
+        draw(done, options.chart)
     lost = sorted((cell for cell in done if cell.is_lost), key=lambda cell: cell.ratio)
     print(f"\n{len(lost)} of {len(done)} cells are lost:", *map(line, lost), sep="\n")
     sys.exit(bool(lost))

@@ -30,7 +30,8 @@ class Cell:
     sample: str
     metric: str
     job: str
-    rows: int
+    size: int
+    rows: int  # fewer for a long join
     threads: int
     calls: int
     seconds: float
@@ -90,7 +91,15 @@ class Subject:
 
     def cell(self, job: str, seconds: float, rivals: dict[str, float], calls: int = 2, rows: int = 0) -> Cell:
         return Cell(
-            self.sample.name, self.sample.metric, job, rows or len(self.data), self.threads, calls, seconds, rivals
+            self.sample.name,
+            self.sample.metric,
+            job,
+            len(self.data),
+            rows or len(self.data),
+            self.threads,
+            calls,
+            seconds,
+            rivals,
         )
 
     def search(self, job: str, ask: Callable[[nw.Index, Any], Any], as_peer: tuple[Job, Any] | None) -> Cell:

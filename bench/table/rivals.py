@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import peers
 from task import Contender, Search, Task
+from threadpoolctl import threadpool_limits
 
 MINKOWSKI_P = 3
 NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf, "minkowski": MINKOWSKI_P}
@@ -37,7 +38,6 @@ def scipy(task: Task) -> Search:
 def faiss(task: Task) -> Search:
     import faiss
 
-    faiss.omp_set_num_threads(task.threads)
     if task.metric == "hamming":
         return peers.faiss_binary_flat(task)
     kinds = {
@@ -74,6 +74,12 @@ def fpsim2(task: Task) -> Search:
 
     search = peers.fpsim2(replace(task, data=words(task.data)))
     return Search(lambda q: search.run(words(q)))
+
+
+def limit_threads(threads: int) -> None:
+    import faiss  # noqa: F401  only a loaded library's pool is found
+
+    threadpool_limits(threads)
 
 
 def peer_of(metric: str, data: Any) -> Contender | None:

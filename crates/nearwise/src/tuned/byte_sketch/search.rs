@@ -1,10 +1,12 @@
 //! Searching the byte sketch: all the queries of a tile pass over a chunk while it is in cache.
 
+mod shortlist;
+
 use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
 
 use super::coding::{Coding, Summary};
 use super::design::full_work;
-use super::seeker::{Candidate, Seeker};
+use super::seeker::Seeker;
 use super::{ByteSketch, CHUNK, GUIDE, TILE};
 use crate::error::Result;
 use crate::kernel::bytes::{Codes, score_pair, score_tile};
@@ -16,9 +18,6 @@ use crate::tuned::points::Judge;
 
 /// The fewest and the most chunks that a k-NN query visits first, to tighten its reach.
 const SEEDS: (usize, usize) = (4, 64);
-
-/// About how many values are being loaded, ahead of the row that is measured.
-const AHEAD: usize = 768;
 
 /// A row of the current chunk that a query has not ruled out.
 #[derive(Clone, Copy, Default)]
@@ -341,70 +340,5 @@ impl<'a, 'c> Search<'a, 'c> {
             kept += usize::from(passes);
         }
         self.surviving = start + kept;
-    }
-
-    /// Moves the survivors to their queries' shortlists, and lets them lower the guesses.
-    fn shortlist(&mut self, chunk: usize) {
-        let (sketch, buffer) = (self.sketch, std::mem::take(&mut self.survivors));
-        let (coding, stage) = sketch.last_stage();
-        for own in buffer[..self.surviving].chunk_by(|a, b| a.seeker == b.seeker) {
-            let at = own[0].seeker as usize;
-            for some in own.chunks(32) {
-                let (seeker, summary) = (&mut self.seekers[at], &self.summaries[stage][at]);
-                let out = &self.out[seeker.slot];
-                for survivor in some {
-                    let place = chunk * CHUNK + survivor.place as usize;
-                    let mut candidate =
-                        Candidate { likely: 0.0, place: place as u32, score: survivor.score, note: sketch.note(place) };
-                    if candidate.passes(&seeker.cuts[stage], coding.norm)
-                        && (!out.is_masked() || out.unmasked(sketch.rows[place], 1) == 1)
-                    {
-                        candidate.likely = coding.likely(summary, candidate.score, candidate.note);
-                        seeker.note_likely(candidate.likely);
-                        seeker.shortlist.push(candidate);
-                    }
-                }
-                if seeker.guess_again() {
-                    self.tighten(at);
-                }
-            }
-            let seeker = &mut self.seekers[at];
-            if seeker.shortlist.len() > 12 * seeker.guessed {
-                seeker.shortlist.retain(|candidate| candidate.passes(&seeker.cuts[stage], coding.norm));
-                if seeker.shortlist.len() > 8 * seeker.guessed {
-                    self.verify(at);
-                }
-            }
-        }
-        self.survivors = buffer;
-    }
-
-    /// Measures a query's shortlist, the likeliest first, as far as it stays within reach.
-    fn verify(&mut self, at: usize) {
-        let ((coding, stage), slot) = (self.sketch.last_stage(), self.seekers[at].slot);
-        let mut list = std::mem::take(&mut self.seekers[at].shortlist);
-        if self.out[slot].limit().is_some() {
-            list.retain(|candidate| candidate.passes(&self.seekers[at].cuts[stage], coding.norm));
-            list.sort_unstable_by_key(|candidate| candidate.likely.to_bits());
-        }
-        // From here on a candidate's place is its row. In a loop of their own, these misses overlap.
-        list.iter_mut().for_each(|candidate| candidate.place = self.sketch.rows[candidate.place as usize]);
-        let (ahead, mut warmed) = (AHEAD.div_ceil(self.width).clamp(2, 12), 0);
-        for (turn, candidate) in list.iter().enumerate() {
-            if !candidate.passes(&self.seekers[at].cuts[stage], coding.norm) {
-                continue;
-            }
-            let end = list.len().min(turn + ahead + 1);
-            list[warmed.max(turn)..end].iter().for_each(|later| self.judge.warm(later.place));
-            warmed = end;
-            let reach = self.out[slot].reach();
-            let missed = self.judge.offer(slot, &[candidate.place], &mut self.out[slot]);
-            self.seekers[at].waste += missed as u64 * float_scan::exact_work(self.width);
-            if self.out[slot].reach() < reach {
-                self.tighten(at);
-            }
-        }
-        list.clear();
-        self.seekers[at].shortlist = list;
     }
 }
