@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._native import Metric
 
 Threshold: TypeAlias = float | NDArray[np.float64] | None
-Approximation: TypeAlias = tuple[float, int | None] | None
+Approximation: TypeAlias = tuple[float, float, int | None] | None
 
 
 class Request(NamedTuple):
@@ -74,10 +74,10 @@ def optional_number(name: str, value: Any) -> float | None:
     return None if value is None else float(value)
 
 
-def approximation(eps: Any, budget: Any) -> Approximation:
-    if eps is None and budget is None:
+def approximation(eps: Any, delta: Any, budget: Any) -> Approximation:
+    if eps is None and delta is None and budget is None:
         return None
-    return optional_number("eps", eps) or 0.0, optional_whole("budget", budget)
+    return optional_number("eps", eps) or 0.0, optional_number("delta", delta) or 0.0, optional_whole("budget", budget)
 
 
 class MethodOptions(TypedDict, total=False):
@@ -87,6 +87,8 @@ class MethodOptions(TypedDict, total=False):
     inner_share: float | None
     leaf_size: int | None
     cluster_size: int | None
+    cluster_radius: float | None
+    cluster_diameter: float | None
     tau: float | None
     max_items: int | None
 
@@ -98,6 +100,8 @@ def method_options(options: MethodOptions) -> list[tuple[str, str]]:
     readers: dict[str, Callable[[str, Any], object]] = {
         "pivot_selection": lambda _, value: value,
         "inner_share": optional_number,
+        "cluster_radius": optional_number,
+        "cluster_diameter": optional_number,
         "tau": optional_number,
     }
     return [(name, str(readers.get(name, whole)(name, value))) for name, value in options.items() if value is not None]

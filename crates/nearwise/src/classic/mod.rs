@@ -12,6 +12,7 @@ mod hyperplanes;
 mod pivots;
 mod rings;
 mod scan;
+mod splitting;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -39,6 +40,9 @@ use crate::search::{Context, Kind, Method, Plan, Searcher, Space, Trust, Tuned, 
 
 /// Builds the method asked for: a classic index here, anything else by the space itself.
 pub fn build<S: Space>(space: S, wish: &Wish, cx: &Context) -> Result<Tuned<S>> {
+    if let Some(split) = &wish.method.split {
+        return splitting::build(space, split, wish, cx);
+    }
     let Some((choice, plan)) = plan(&Distances::new(&space, wish.seed, cx), wish)? else {
         return space.tune(wish, cx);
     };
@@ -101,7 +105,7 @@ fn recipe(kind: Kind) -> Option<Recipe> {
         Kind::ListOfClusters => Recipe::Tree(list_of_clusters::build),
         Kind::BisectorTree => Recipe::Tree(bisector_tree::build),
         Kind::MTree => Recipe::Tree(m_tree::build),
-        Kind::AntipoleTree => Recipe::Tree(|distances, _| antipole_tree::build(distances)),
+        Kind::AntipoleTree => Recipe::Tree(antipole_tree::build),
         Kind::GhTree => Recipe::Tree(gh_tree::build),
         Kind::VoronoiTree => Recipe::Tree(voronoi_tree::build),
         Kind::Gnat => Recipe::Tree(gnat::build),

@@ -2,14 +2,17 @@
 
 mod masks;
 mod partition;
+mod piles;
 mod segments;
 
 use std::ops::Range;
 
 pub use partition::{Block, Partition};
+use piles::Filter;
+pub use piles::Piles;
 
 use super::key::{Key, insert, sift_down, sort};
-use super::{Allowance, Positions, Tombstones};
+use super::{Allowance, Positions};
 use crate::kernel::SetBits;
 use crate::store::Row;
 
@@ -23,7 +26,7 @@ pub struct Cost {
     pub nodes: u64,
     /// Leaves, table bins and blocks of rows opened.
     pub bins: u64,
-    /// Whether `eps` or a spent budget may have lost hits.
+    /// Whether `eps`, `delta` or a spent budget may have lost hits.
     pub approximate: bool,
 }
 
@@ -32,6 +35,15 @@ pub struct Cost {
 pub struct Approximation {
     pub eps: f64,
     pub budget: Option<u64>,
+    /// A query stops once it holds all its hits, and the last is this near.
+    pub enough: Option<f64>,
+}
+
+impl Approximation {
+    /// The most that `eps` lets be returned for this true distance.
+    pub fn stretched(&self, distance: f64) -> f64 {
+        if distance > 0.0 { distance * (1.0 + self.eps) } else { distance / (1.0 + self.eps) }
+    }
 }
 
 /// What all the queries of a batch keep.
@@ -61,8 +73,6 @@ pub struct Floor {
 const SORTED_UP_TO: usize = 32;
 /// Hits are charged to the allowance this many at a time.
 const CHARGE: usize = 1 << 12;
-/// Among more identical items than this, a block's own are searched for.
-const PILE: usize = if cfg!(test) { 2 } else { 32 };
 const NOBODY: u32 = u32::MAX;
 
 pub struct Collector<'a> {
@@ -74,8 +84,7 @@ pub struct Collector<'a> {
     /// The position that is left out, and its row.
     excluded: (u32, Row),
     floor: Floor,
-    block: Option<Block<'a>>,
-    removed: Option<&'a Tombstones>,
+    filter: Filter<'a>,
     hits: Vec<Key>,
     is_heap: bool,
     counted: usize,
@@ -92,8 +101,7 @@ impl<'a> Collector<'a> {
             reach: f64::MIN,
             excluded: (NOBODY, NOBODY),
             floor: Floor::default(),
-            block: None,
-            removed: None,
+            filter: Filter { mask: goal.mask, ..Filter::default() },
             hits,
             is_heap: false,
             counted: 0,
@@ -106,7 +114,7 @@ impl<'a> Collector<'a> {
     pub fn start(&mut self, radius: f64, excluded: Option<(u32, Row)>) {
         self.tighten(Key::new(radius.min(f64::MAX), NOBODY));
         (self.excluded, self.counted, self.cost) = (excluded.unwrap_or((NOBODY, NOBODY)), 0, Cost::default());
-        (self.is_heap, self.floor, self.block) = (false, Floor::default(), None);
+        (self.is_heap, self.floor, self.filter.block) = (false, Floor::default(), None);
         self.cost.approximate = self.goal.approximation.eps > 0.0;
         self.hits.clear();
         self.hits.shrink_to(CHARGE);
@@ -121,7 +129,7 @@ impl<'a> Collector<'a> {
 
     /// Narrows the query just begun to one block. Either all the queries of a tile have one, or none.
     pub fn set_block(&mut self, block: Block<'a>) {
-        self.block = Some(block);
+        self.filter.block = Some(block);
     }
 
     /// Earlier rows would be refused, so a structure may skip them, and need not. It is 0 outside joins.
@@ -138,26 +146,7 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     fn is_open(&self, position: u32) -> bool {
-        position >= self.floor.position
-            && self.goal.mask.is_none_or(|mask| mask[position as usize])
-            && self.block.is_none_or(|block| block.has(position))
-            && self.removed.is_none_or(|removed| !removed.has(position))
-    }
-
-    /// A row's positions in order, less most of those in other blocks.
-    #[inline(always)]
-    fn items(&self, row: Row) -> impl Iterator<Item = u32> + use<'a> {
-        let (mut pile, block) = (self.goal.positions.of(row), self.block);
-        std::iter::from_fn(move || {
-            while pile.len() > PILE
-                && let Some(block) = block
-                && !block.has(pile[0])
-            {
-                let next = block.next_member(pile[0])?;
-                pile = &pile[pile.partition_point(|&position| position < next)..];
-            }
-            pile.split_off_first().copied()
-        })
+        position >= self.floor.position && self.filter.passes(position)
     }
 
     /// Forgets the hits but keeps their reach, unshortened by `eps`, so that every row may be offered again.
@@ -194,7 +183,7 @@ impl<'a> Collector<'a> {
 
     #[inline(always)]
     pub fn is_masked(&self) -> bool {
-        self.goal.mask.is_some() || self.block.is_some() || self.removed.is_some()
+        self.filter.narrows()
     }
 
     #[inline(always)]
@@ -247,6 +236,18 @@ impl<'a> Collector<'a> {
         self.goal.approximation.eps
     }
 
+    /// Hits that are all this near end the query.
+    #[inline(always)]
+    pub fn enough(&self) -> Option<f64> {
+        self.goal.approximation.enough
+    }
+
+    /// Whether the query has ended before its time. Nothing is within its reach then.
+    #[inline(always)]
+    pub fn has_stopped(&self) -> bool {
+        self.reach == f64::MIN
+    }
+
     pub fn has_budget(&self) -> bool {
         self.goal.approximation.budget.is_some()
     }
@@ -254,20 +255,18 @@ impl<'a> Collector<'a> {
     /// Whether a row within the reach, or with `only_by_tie` exactly at it, could be kept.
     #[inline]
     pub fn could_take(&self, row: Row, only_by_tie: bool) -> bool {
-        let is_eligible = |position: u32| {
-            position != self.excluded.0 && (!only_by_tie || position < self.bound.position()) && self.is_open(position)
-        };
-        self.items(row).any(is_eligible)
+        let wins = |position: u32| !only_by_tie || position < self.bound.position();
+        !self.has_stopped() && self.first_open(row, self.excluded.0).is_some_and(wins)
     }
 
     /// Counts as many of `wanted` evaluations as the budget grants, and gives their number. It never leaves a k-NN
     /// query with fewer than k hits.
     #[inline]
     pub fn spend(&mut self, wanted: usize) -> usize {
-        let mut granted = wanted;
+        let mut granted = if self.has_stopped() { 0 } else { wanted };
         if let Some(budget) = self.goal.approximation.budget {
             let lacking = self.goal.limit.filter(|_| self.farthest == f64::MAX).map_or(0, |k| k - self.hits.len());
-            granted = wanted.min(lacking.max(budget.saturating_sub(self.cost.evaluations) as usize));
+            granted = granted.min(lacking.max(budget.saturating_sub(self.cost.evaluations) as usize));
             self.cost.approximate |= granted == 0;
         }
         self.cost.evaluations += granted as u64;
@@ -314,7 +313,7 @@ impl<'a> Collector<'a> {
     #[inline]
     fn fill(&mut self) {
         sort(&mut self.hits);
-        self.tighten(self.hits[self.hits.len() - 1].min(self.bound));
+        self.end_at(self.hits[self.hits.len() - 1].min(self.bound));
     }
 
     #[inline]
@@ -322,15 +321,26 @@ impl<'a> Collector<'a> {
         if self.counts_all_rows() {
             return self.count_rows(row..row + 1);
         }
-        for position in self.items(row) {
+        let positions = self.goal.positions.of(row);
+        if self.filter.is_pile(positions) {
+            return self.admit_pile(positions, distance);
+        }
+        self.admit_each(positions, distance);
+    }
+
+    /// Says whether later positions at this distance could still be kept.
+    #[inline(always)]
+    fn admit_each(&mut self, positions: &[u32], distance: f64) -> bool {
+        for &position in positions {
             let key = Key::new(distance, position);
             if key >= self.bound {
-                break;
+                return false;
             }
             if position != self.excluded.0 && self.is_open(position) {
                 self.keep(key);
             }
         }
+        true
     }
 
     #[inline(always)]
@@ -353,13 +363,13 @@ impl<'a> Collector<'a> {
         let last = self.hits.len() - 1;
         if last < SORTED_UP_TO {
             insert(&mut self.hits, last, key);
-            return self.tighten(self.hits[last]);
+            return self.end_at(self.hits[last]);
         }
         if !std::mem::replace(&mut self.is_heap, true) {
             self.hits.reverse();
         }
         sift_down(&mut self.hits, key);
-        self.tighten(self.hits[0].min(self.bound));
+        self.end_at(self.hits[0].min(self.bound));
     }
 
     #[inline(always)]
@@ -368,6 +378,15 @@ impl<'a> Collector<'a> {
         if self.hits.len().is_multiple_of(CHARGE) && self.goal.allowance.charge(CHARGE).is_err() {
             // Nothing is within this reach, so the search ends soon, and the next charge reports why.
             self.tighten(Key::new(f64::MIN, 0));
+        }
+    }
+
+    /// The hits are full, and this is the last.
+    #[inline(always)]
+    fn end_at(&mut self, last: Key) {
+        self.tighten(last);
+        if self.enough().is_some_and(|enough| self.farthest <= enough) {
+            (self.reach, self.cost.approximate) = (f64::MIN, true);
         }
     }
 

@@ -7,7 +7,7 @@ use super::tables::{Scratch, Seeker, Tables};
 use super::{Fragments, keys, scan};
 use crate::error::Result;
 use crate::search::{
-    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Space, Structure, Tuned, Wish,
+    Collector, Context, Keeper, Kind, Lazy, Menu, Method, Offer, Plan, Searcher, Sieve, Space, Structure, Tuned, Wish,
 };
 use crate::store::{Row, Writer, group_by_key};
 
@@ -58,11 +58,19 @@ pub fn menu(space: &Fragments) -> Menu {
     if residues > TINY {
         let merit = "the least costs of two or three pieces rule out most peptides; a length gets its tables once they \
                      would pay, and a query that they cannot narrow is scanned";
-        offers.push(Offer::adapting(
-            Method::pigeonhole(),
-            merit,
-            offers[0].work.min(AMPLE as f64).midpoint(offers[0].work / 4.0),
-        ));
+        let work = offers[0].work.min(AMPLE as f64).midpoint(offers[0].work / 4.0);
+        let sieve = Sieve {
+            method: Method::pigeonhole(),
+            // Fewer get keys too short to narrow a query, and a sample always leaves more than all rows would.
+            fewest_rows: 5000,
+            work: (offers[0].work - work) / 0.75,
+            row_work: 2.0 * length as f64,
+            row_price: ROW_PRICE as f64,
+            overhead: 300_000.0,
+        };
+        // A sample of many lengths would have too few of each.
+        let sieve = space.items.lengths.iter().all(|&other| usize::from(other) == length).then_some(sieve);
+        offers.push(Offer { sieve, ..Offer::adapting(Method::pigeonhole(), merit, work) });
     }
     Menu { facts: vec![("residues", residues as f64)], offers }
 }
@@ -117,7 +125,9 @@ impl FragmentSearcher {
         for start in group.rows.clone().step_by(scan::RUN).take_while(|_| !left.is_empty()) {
             let end = group.rows.end.min(start.saturating_add(scan::RUN as Row));
             for &(slot, seeker) in &left {
-                scan::scan(seeker, start.max(out[slot].first_row()).min(end)..end, &mut out[slot], cx);
+                if !out[slot].has_stopped() {
+                    scan::scan(seeker, start.max(out[slot].first_row()).min(end)..end, &mut out[slot], cx);
+                }
             }
             cx.poll()?;
         }
