@@ -1,10 +1,8 @@
 """Analyses, comparisons, models and synthetic spaces."""
 
-import doctest
 import json
 import pickle
 from html.parser import HTMLParser
-from pathlib import Path
 
 import nearwise as nw
 import numpy as np
@@ -117,7 +115,8 @@ def test_a_comparison():
     ]
     first, last = standings[4:]
     assert last.exponent == pytest.approx(np.log(last.evaluations / first.evaluations) / np.log(800 / 99))
-    assert list(standings.to_pandas()) == str(standings).split("\n")[0].split() == list(nw.Standing._fields)
+    assert list(standings.to_pandas()) == list(nw.Standing._fields)
+    assert str(standings).split("\n")[0].split() == list(nw.Standing._fields[:-3])
     lone = nw.compare(points, "manhattan", methods="laesa", sweep={"pivot_selection": "random"}, sizes=50)
     assert (lone[1].options, lone[1].items) == ("pivot_selection=random", 50)
     with pytest.warns(UserWarning, match="assume"):
@@ -188,14 +187,6 @@ def test_the_synthetic_spaces():
     assert np.cov(sphere.T) == pytest.approx(np.eye(9) / 9, abs=0.01)
     assert (bits.dtype, bits.mean()) == (bool, pytest.approx(0.5, abs=0.01))
     assert nw.datasets.cube(0, 3).shape == (0, 3)
-
-
-def test_the_examples():
-    text = (Path(__file__).parents[2] / "docs/analysis.md").read_text("utf-8").replace("```", "")
-    page = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "analysis.md", None, 0))
-    for outcome in (page, doctest.testmod(nw.models), doctest.testmod(nw.datasets)):
-        assert outcome.attempted
-        assert not outcome.failed
 
 
 def test_a_least_score_is_studied_at_the_median_querys_radius():

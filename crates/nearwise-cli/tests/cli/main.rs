@@ -3,10 +3,12 @@
 mod analysis;
 mod arrays;
 mod files;
+mod fuzz;
 mod joins;
 mod methods;
 mod numbers;
 mod output;
+mod paged;
 mod peptides;
 mod sets;
 mod tables;

@@ -1,6 +1,8 @@
 //! The one collector. Structures traverse; it decides what a query keeps and how far the query still reaches.
 
 mod masks;
+#[cfg(feature = "paged")]
+mod pages;
 mod partition;
 mod piles;
 mod segments;
@@ -26,6 +28,8 @@ pub struct Cost {
     pub nodes: u64,
     /// Leaves, table bins and blocks of rows opened.
     pub bins: u64,
+    /// Of a paged index, the different pages read, from its cache or from the disk.
+    pub pages: u64,
     /// Whether `eps`, `delta` or a spent budget may have lost hits.
     pub approximate: bool,
 }

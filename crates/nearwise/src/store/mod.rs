@@ -24,5 +24,8 @@ pub use stored::Stored;
 pub(crate) use stored::stored;
 pub use unchecked::Unchecked;
 
+/// The bytes with which a paged index begins.
+pub const PAGED_MAGIC: [u8; 8] = *b"\x89NWD\r\n\x1a\n";
+
 /// An item's place in a space. Structures order rows as they like; users only ever see positions.
 pub type Row = u32;

@@ -4,6 +4,8 @@ mod damage;
 mod forgery;
 mod frozen;
 mod histories;
+#[cfg(feature = "paged")]
+mod paged;
 mod updates;
 
 use std::sync::Arc;

@@ -3,6 +3,8 @@
 mod changing;
 mod functions;
 mod number;
+#[cfg(feature = "paged")]
+mod packing;
 mod probe;
 mod stored;
 
