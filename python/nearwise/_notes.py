@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _native, _plain
 from ._growing import Room
+from ._items.times import with_plain_times
 from ._results import Source
 
 Notes = dict[str, Any]
@@ -48,6 +49,8 @@ def attach(notes: Notes, draft: _native.Draft) -> None:
             del notes[name]
     try:
         if (ids := notes.pop("ids", None)) is not None:
+            if ids.dtype.kind == "O":
+                ids = np.fromiter(with_plain_times(ids.tolist()), object)
             draft.attach("python:ids", _plain.dumps(ids))
         draft.attach("python", _plain.dumps(notes))
     except TypeError as error:

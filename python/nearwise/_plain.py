@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -54,6 +54,8 @@ def _tagged(value: Any) -> Any:
         return {"dict": [_tagged(list(value)), _tagged(list(value.values()))]}
     if kind is bytes:
         return {"bytes": b64encode(value).decode()}
+    if kind is timedelta:
+        return {"timedelta": [value.days, value.seconds, value.microseconds]}
     if kind in _AS_TEXT:
         return {kind.__name__: str(value)}
     if isinstance(value, np.generic):
@@ -72,6 +74,8 @@ def _untagged(tagged: dict[str, Any]) -> Any:
             return dict(zip(*value, strict=True))
         case "bytes":
             return b64decode(value)
+        case "timedelta":
+            return timedelta(*value)
         case "scalar":
             return value[()]
         case "objects":

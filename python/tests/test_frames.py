@@ -5,6 +5,7 @@ import gc
 import pickle
 import subprocess
 import sys
+import uuid
 from decimal import Decimal
 from functools import partial
 
@@ -297,6 +298,61 @@ def test_a_table_of_keys(table):
     assert index.count("a", 0, query_block=(2**60 + 1, 1.5, "a")) == 1
 
 
+@pytest.mark.parametrize("table", [pa.table, pl.DataFrame, lambda cells: Stream(pa.table(cells))])
+def test_a_stored_index_of_pandas_is_no_column(table):
+    frame = pd.DataFrame({"x": [0, 3, 0], "y": [0, 4, 0]}, index=[7, 100, 2])
+    stored = pa.Table.from_pandas(frame).to_pydict()
+    assert nw.Index(table(stored), "euclidean").knn(frame, 3).distances[0].tolist() == [0, 0, 5]
+    assert nw.Index(frame, "euclidean").count(table(stored), 0).tolist() == [2, 1, 2]
+    assert nw.Index(["a"] * 3, "indel", block=pa.table(stored)).count(radius=0).tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("table", [pa.table, pl.DataFrame])
+def test_times_are_no_coordinates(table):
+    with pytest.raises(TypeError, match="the column 'day' holds times"):
+        nw.Index(table({"x": [1], "day": [datetime.date(2024, 2, 29)]}), "euclidean")
+
+
+@pytest.mark.parametrize("empty", [pa.array([], pa.list_(pa.bool_())), np.array([]), np.array([], bool)])
+def test_no_bits_at_all_are_saved(empty, tmp_path):
+    nw.Index(empty, "hamming").save(tmp_path / "empty.nwi")
+    assert nw.load(tmp_path / "empty.nwi").add([[True, False]]).tolist() == [0]
+
+
+NOON = datetime.datetime(2024, 2, 29, 12)
+
+
+@pytest.mark.parametrize("one", [NOON, NOON.replace(tzinfo=datetime.UTC), datetime.timedelta(1)])
+def test_equal_times_are_one_key_in_every_library(one, tmp_path):
+    values = [one, None, one + datetime.timedelta(microseconds=1), one]
+    fine = pd.Series(values).dt.as_unit("ns")
+    forms = [values, pd.Series(values), fine, fine.to_numpy(), list(fine.to_numpy()), pa.array(fine), pl.Series(values)]
+    for form in forms:
+        nw.Index(["a"] * 4, "indel", ids=fine, block=form).save(tmp_path / "times.nwi")
+        index = nw.load(tmp_path / "times.nwi")
+        assert index.ids[2] == fine[2]
+        assert all(index.count(["a"] * 4, 0, query_block=keys).tolist() == [2, 0, 1, 2] for keys in forms)
+    index = nw.Index(["a"] * 4, "indel", block=pl.DataFrame({"time": values, "n": [1] * 4}))
+    assert index.count("a", 0, query_block=(fine.to_numpy()[0], 1)) == 2
+
+
+def test_keys_keep_their_nanoseconds_and_digits():
+    times, long = np.array([1000, 1001, 1001], "M8[ns]"), [Decimal(10**30 + n) for n in (0, 1, 1)]
+    for keys, asked in (times, pd.Series(times)), (pa.array(long).dictionary_encode(), long):
+        assert nw.Index(["a"] * 3, "indel", block=keys).count(["a"] * 3, 0, query_block=asked).tolist() == [1, 2, 2]
+
+
+def test_ids_that_numpy_would_change():
+    code = uuid.UUID(int=1)
+    for column, ids in (
+        (pl.Series([None, None]), [None, None]),
+        (pl.Series([2**100, None], dtype=pl.Int128), [2**100, None]),
+        (pa.array([code.bytes, None], pa.uuid()), [code, None]),
+        (np.ma.array([1, 2], mask=[False, True]), [1, None]),
+    ):
+        assert nw.Index(["a", "b"], "indel", ids=column).ids.tolist() == ids
+
+
 def test_a_view_outlives_its_column():
     numbers = nw._native.Column.open(pa.array(np.arange(100_000.0)).cast(pa.float32())).numbers(None)[0]
     gc.collect()
@@ -328,7 +384,7 @@ def python_work(call):
 
 @pytest.mark.parametrize("layout", ["chunked", "pandas", "polars"])
 def test_no_row_meets_python(layout):
-    rows = range(5000)
+    rows = range(10_000)  # well above the fixed work, most of which is Polars' own
 
     def column(value):
         return LAYOUTS[layout]([None if row == 7 else value(row) for row in rows], None)

@@ -100,8 +100,8 @@ class BitsReader(Reader):
             self.refuses_integers = cells.ndim == 2 and cells.shape[1] != (64 if is_unpacked else 8)
             return rows
         if rows.ndim == 1:
-            self.integers = rows.dtype
-            return _flawed(_integers(rows, rows.dtype), flaws)
+            self.integers = rows.dtype if rows.dtype.kind in "iu" else np.dtype(np.uint64)
+            return _flawed(_integers(rows, self.integers), flaws)
         if rows.dtype == np.int8 and rows.size >= SURELY_SIGNS and _are_signs(rows, flaws):
             raise ValueError("the rows hold 1 and -1, which are no packed bytes; give rows > 0")
         self.columns, self.words = rows.shape[1], rows.dtype if _are_words(rows) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from .reader import Flaws, as_list, is_pandas, is_pandas_array, pandas_array
 PLAIN = np.ndarray, list, tuple, float, int
 WHOLE = 2**53
 INEXACT = "float64 cannot hold {}; subtract an offset, or convert to float yourself"
+# Arrow and Parquet keep the index of a filtered pandas frame in such columns.
+STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def opened(given: Any) -> Any:
@@ -24,9 +27,20 @@ def opened(given: Any) -> Any:
         return given
     if (array := pandas_array(given)) is None:
         column = _exported(given)
+        if column is None or column.kind == "table":
+            table = given if column is None else column
+            return table if (own := without_index(table)) is table else opened(own)
     else:
         column = Column.open(array.__arrow_array__()) if is_pandas_array(array, "ArrowExtensionArray") else None
     return given if column is None else column
+
+
+def without_index(given: Any) -> Any:
+    """A table of Arrow or Polars, less the columns that only hold pandas' row labels."""
+    is_table = isinstance(given, Column) or (hasattr(given, "shape") and hasattr(type(given), "select"))
+    names = column_names(given) if is_table else []
+    own = [name for name in names if not STORED_INDEX.fullmatch(name)]
+    return given.select(own) if 0 < len(own) < len(names) else given
 
 
 def _exported(given: Any) -> Column | None:
@@ -71,6 +85,7 @@ def typed_numbers(given: Any, width: int | None = None) -> tuple[NDArray[Any], F
         is_one_array = len(kinds := set(given.dtypes)) < 2 and all(isinstance(kind, np.dtype) for kind in kinds)
         return None if is_one_array else _side_by_side([opened(column) for _, column in given.items()], width)
     if (array := pandas_array(given)) is None:
+        _refuse_times(given)
         return None
     if is_pandas_array(array, "IntegerArray", "FloatingArray", "BooleanArray"):
         values = array.to_numpy(array.dtype.numpy_dtype, na_value=0)
@@ -82,6 +97,13 @@ def typed_numbers(given: Any, width: int | None = None) -> tuple[NDArray[Any], F
     else:
         return None
     return values, [(row, None, None) for row in np.flatnonzero(array.isna()).tolist()]
+
+
+def _refuse_times(given: Any) -> None:
+    """Beside numbers, Polars would give NumPy their counts of days or of microseconds."""
+    for name in column_names(given) if hasattr(given, "__arrow_c_stream__") and hasattr(given, "shape") else []:
+        if is_column(opened(given[name]), "times"):
+            raise TypeError(f"the column {name!r} holds times, and not numbers")
 
 
 def _side_by_side(columns: list[Any], width: int | None) -> tuple[NDArray[Any], Flaws] | None:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native import Column
-from .columns import is_column, opened, typed_numbers
+from .columns import is_column, opened, typed_numbers, without_index
 from .reader import as_list, is_pandas, pandas_array
+from .times import with_plain_times
 
 # Earlier releases have no strings of varying length, or mishandle them in `ids[positions]`.
 HAS_STRINGS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
@@ -30,7 +31,8 @@ def labels(given: Any) -> NDArray[Any]:
         return strings
     if is_column(column, "text", "bytes") and column.is_plain:
         return np.fromiter(column.cells(np.arange(len(column))), object)
-    is_numeric = (is_column(column, "numbers") and column.is_plain) or pandas_array(column) is not None
+    is_numeric = is_column(column, "numbers") and column.is_plain
+    is_numeric |= pandas_array(column) is not None or np.ma.is_masked(column)
     if is_numeric and (numbers := typed_numbers(column)) is not None:
         # NumPy would turn integers with a gap into floats, and lose digits.
         array = np.array(numbers[0], object if numbers[1] else None)
@@ -39,6 +41,9 @@ def labels(given: Any) -> NDArray[Any]:
         return array
     if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable):
         raise TypeError(f"ids must be a list or a column, not {type(given).__name__}")
+    is_listable = (hasattr(given, "to_pylist") or hasattr(given, "to_list")) and pandas_array(given) is None
+    if is_listable and not is_column(column, "times"):
+        given = as_list(given, "ids")  # NumPy would lose their nulls and UUIDs, or fail on 128 bits
     # NumPy would turn a list of mixed ids into strings, and one of tuples into a table.
     array = np.array(given) if hasattr(given, "__array__") else np.fromiter(given, object)
     if array.dtype == object and (own := pandas_array(given)) is not None:
@@ -50,6 +55,7 @@ def distinct(given: Any) -> Distinct:
     """The keys of a column, each about once. The key of a table's row is the tuple of its cells."""
     if len(getattr(given, "shape", ())) != 2:
         return _of_column(given)
+    given = without_index(given)
     # A data frame as one array would round its long integers to the floats beside them.
     if is_pandas(given, "DataFrame"):
         columns = [column for _, column in given.items()]
@@ -67,6 +73,11 @@ def distinct(given: Any) -> Distinct:
 
 
 def _of_column(given: Any) -> Distinct:
+    keys, places = _as_given(given)
+    return with_plain_times(keys), places
+
+
+def _as_given(given: Any) -> Distinct:
     column, array = opened(given), pandas_array(given)
     if isinstance(column, Column) and column.kind in ("text", "bytes", "numbers", "times"):
         firsts, places = column.distinct()
@@ -78,7 +89,7 @@ def _of_column(given: Any) -> Distinct:
         return [*as_list(keys, "keys"), None], np.where(places < 0, len(keys), places)
     if type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind in "biufmMSU":
         keys, places = np.unique(given, return_inverse=True)
-        return keys.tolist(), places
+        return list(keys) if keys.dtype.kind in "mM" else keys.tolist(), places
     rows = as_list(given, "keys")
     keys = list(dict.fromkeys(rows))
     place = dict(zip(keys, range(len(keys)), strict=True))

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrayAccessor, ArrayRef, OffsetSizeTrait, downcast_primitive_array};
+use arrow_array::{AnyDictionaryArray, Array, ArrayAccessor, ArrayRef, OffsetSizeTrait, downcast_primitive_array};
 use arrow_schema::DataType;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -75,17 +75,26 @@ pub fn cells(array: &dyn Array) -> Rows<'_, Cell<'_>> {
             // A division would round twice.
             Cell::Float(format!("{digits}e{}", -i32::from(*scale)).parse().expect("it is a number"))
         }),
-        DataType::Dictionary(..) => {
-            let dictionary = array.as_any_dictionary();
-            let (keys, values) = (cells(dictionary.keys()), cells(dictionary.values()));
-            let known = 0..dictionary.values().len() as i128;
-            Box::new(move |row| match keys(row) {
-                Cell::Integer(key) if known.contains(&key) => values(key as usize),
-                _ => Cell::Null,
-            })
-        }
+        DataType::Dictionary(..) => looked_up(array.as_any_dictionary(), cells),
         _ => stored_cells(array).expect("a column is opened only if its type can be read"),
     }
+}
+
+/// Cells that are equal only where the values are, which the floats of decimals are not.
+pub fn exact_cells(array: &dyn Array) -> Rows<'_, Cell<'_>> {
+    match array.as_any_dictionary_opt() {
+        Some(dictionary) => looked_up(dictionary, exact_cells),
+        None => stored_cells(array).unwrap_or_else(|| cells(array)),
+    }
+}
+
+fn looked_up(dictionary: &dyn AnyDictionaryArray, read: fn(&dyn Array) -> Rows<'_, Cell<'_>>) -> Rows<'_, Cell<'_>> {
+    let (keys, values) = (cells(dictionary.keys()), read(dictionary.values()));
+    let known = 0..dictionary.values().len() as i128;
+    Box::new(move |row| match keys(row) {
+        Cell::Integer(key) if known.contains(&key) => values(key as usize),
+        _ => Cell::Null,
+    })
 }
 
 /// The bytes of all values, and the size of one, if they are of a fixed size.
@@ -95,7 +104,7 @@ pub fn stored(array: &dyn Array) -> Option<(&[u8], usize)> {
 }
 
 /// Each value as its bytes.
-pub fn stored_cells(array: &dyn Array) -> Option<Rows<'_, Cell<'_>>> {
+fn stored_cells(array: &dyn Array) -> Option<Rows<'_, Cell<'_>>> {
     let (bytes, size) = stored(array)?;
     Some(Box::new(move |row| if array.is_null(row) { Cell::Null } else { Cell::Bytes(&bytes[row * size..][..size]) }))
 }

@@ -11,7 +11,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StructArray};
 use arrow_schema::{DataType, Fields};
 pub use cells::{Cell, NOT_UTF8, cells, lists};
-use cells::{member_type, stored_cells, value_type};
+use cells::{exact_cells, member_type, value_type};
 use foldhash::HashMap;
 use nearwise::{Flaw, Strings};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
@@ -155,7 +155,7 @@ impl Column {
         self.require(&[Kind::Text, Kind::Bytes, Kind::Numbers, Kind::Times])?;
         let (mut seen, mut firsts, mut places) = (HashMap::default(), Vec::new(), Vec::with_capacity(self.len()));
         for chunk in &self.chunks {
-            for cell in (0..chunk.len()).map(stored_cells(chunk).unwrap_or_else(|| cells(chunk))) {
+            for cell in (0..chunk.len()).map(exact_cells(chunk)) {
                 let place = *seen.entry(cell).or_insert(firsts.len() as i64);
                 if seen.len() > firsts.len() {
                     firsts.push(places.len() as i64);
