@@ -116,7 +116,8 @@ class PagedIndex(Querying):
 
     def __init__(self, pages: _native.Pages, recipe: Recipe, max_result_bytes: int | None) -> None:
         self._pages, self._recipe, self._max_result_bytes = pages, recipe, max_result_bytes
-        self._blocks, self._updating = None, threading.Lock()
+        self._blocks = None
+        self._locks: dict[int, threading.Lock] = {}
         self._known_reader: Reader | None = None
         name = getattr(recipe.function, "__name__", type(recipe.function).__name__)
         self._metric = pages.now().metric
@@ -160,7 +161,10 @@ class PagedIndex(Querying):
             with_bar(partial(self._pages.remove, read_removed(positions)), progress, "rows")
 
     def compact(self) -> None:
-        """Gives the file's free space back to the system. Updates use it again without this."""
+        """Gives the file's free space back to the system, and leaves no byte of a removed item or its id in it.
+
+        It needs room for a second copy, and raises BlockingIOError while a query or an iterator uses the file.
+        """
         with self._updating:
             self._pages.compact()
 
@@ -179,7 +183,7 @@ class PagedIndex(Querying):
         return index
 
     def ids_of(self, indices: ArrayLike) -> NDArray[Any] | None:
-        """The ids at these positions, in the same shape, and None where there is no item."""
+        """The ids at these positions, in the same shape, and None where the item was removed."""
         found = fetch(self._pages.now(), "ids", positions("indices", np.ravel(indices)))
         return None if found is None else found.reshape(np.shape(indices))
 
@@ -192,6 +196,11 @@ class PagedIndex(Querying):
     def live(self) -> NDArray[np.bool_]:
         """For each position so far, whether it holds an item."""
         return self._pages.now().live()
+
+    @property
+    def _updating(self) -> threading.Lock:
+        """A forked child has its own, as the thread that holds its parent's would never let go there."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     @property
     def _engine(self) -> Labelled:

@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,7 +83,7 @@ def test_the_form_of_the_items_is_kept(path, tmp_path):
         live.add(table)
         live.add([0, 0, 0, 0], ids=7)
         assert reader.knn(table[list("dcba")][5:6]).to_pandas()["id"].tolist() == [1005]
-        assert (reader.skipped, reader.ids_of([[1, 400]]).tolist()) == ([400], [[1001, None]])
+        assert (reader.skipped, reader.ids_of([[1, 400]]).tolist()) == ([400], [[1001, 7]])
     with nw.open(tmp_path / "proteins", "blosum62") as live:
         for protein in ("MKTAYIAKQR", "GGSAYLAKXG"):
             live.add(nw.fragments([protein], 5))
@@ -162,6 +163,48 @@ def test_threads_see_whole_updates(path):
         live.compact()
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("metric", "item"),
+    [
+        ("levenshtein", str),
+        ("blosum62", str),
+        ("jaccard", lambda word: {word, word[0]}),
+        ("hamming", lambda word: np.frombuffer(word.encode(), "<u8")[0]),
+        (gap, lambda word: {"size": sum(word.encode()), "name": word}),
+    ],
+)
+def test_compacting_leaves_no_trace_of_removed_items(path, method, metric, item):
+    words = ["".join(row) for row in np.random.default_rng(0).choice(list("ARNDCQEGHILKMFPSTWYV"), (300, 16))]
+    options = {"assume": "metric"} if callable(metric) else {}
+    with nw.open(path, metric, method=method, page_size=512, **options) as live:
+        live.add(list(map(item, words)), ids=[word.lower() for word in words])
+        live.remove([position for position in range(300) if position % 3])
+        with nw.open(path, metric, read_only=True) as reader:
+            before = reader.knn(k=3).to_pandas()
+            live.compact()
+            assert reader.knn(k=3).to_pandas().equals(before)
+        content = path.read_bytes()
+    codes = bytes.maketrans(b"EFILACDGHKNPRSTWQYVM", bytes(range(20))) if metric == "blosum62" else None
+    for position, word in enumerate(map(str.encode, words)):
+        assert (word[:8].translate(codes) in content, word.lower() in content) == (position % 3 == 0,) * 2
+    nw.verify(path)
+
+
+@linux_only
+@pytest.mark.parametrize("mishap", [os.unlink, lambda path: nw.Index(["a"], "osa").save(path)])
+def test_no_update_is_acknowledged_to_a_file_that_is_gone(path, mishap):
+    for _ in "new", "opened":
+        with nw.open(path, "osa") as live:
+            live.add("cat")
+            os.link(path, kept := path.with_suffix(".kept"))
+            mishap(path)
+            with pytest.raises(OSError, match="deleted or replaced"):
+                live.add("dog")
+        kept.replace(path)
+    assert len(nw.open(path, read_only=True)) == 2
+
+
 def test_a_comparison_shows_the_pages():
     standings = nw.compare(POINTS, "euclidean", 1, sweep={"page_size": [512, 2048]})
     assert [run.method for run in standings] == ["scan", *sorted(METHODS * 2, reverse=True)]
@@ -238,6 +281,31 @@ def test_a_forked_child_may_ask_but_leaves_the_file_alone(path):
         with pytest.raises(BlockingIOError):
             nw.open(path)
         assert live.add(1).tolist() == [400]
+
+
+@linux_only
+@forks
+def test_a_child_forked_during_an_update_does_not_wait_for_it(path):
+    begun, forked = threading.Event(), threading.Event()
+
+    def held_gap(a, b):
+        begun.set()
+        forked.wait()
+        return gap(a, b)
+
+    with nw.open(path, held_gap, assume="metric") as live, ThreadPoolExecutor(1) as pool:
+        update = pool.submit(live.add, [{"size": size} for size in range(9)])
+        begun.wait()
+        if (child := os.fork()) == 0:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(20)
+            try:
+                live.close()
+                os._exit(0)
+            finally:
+                os._exit(1)
+        forked.set()
+        assert (os.waitpid(child, 0)[1], len(update.result())) == (0, 9)
 
 
 LARGER_THAN_MEMORY = """

@@ -34,6 +34,8 @@ fn it_changes_in_place_and_keeps_its_labels() {
     folder.run("add t.nwdb more.csv").says(&["added 1 item from position 4", "has 5"]);
     folder.run("remove t.nwdb 2 --id Basel --compact").says(&["removed 2 items", "has 3"]);
     folder.run("remove t.nwdb 0 2").fails(1, &["position 2", "removed already"]);
+    let bytes = std::fs::read(folder.path("t.nwdb")).unwrap();
+    assert_eq!([b"Bern", b"Lyon", b"asel"].map(|id| bytes.windows(4).any(|part| part == id)), [true, false, false]);
     let names = |command| {
         Vec::from_iter(folder.run(command).rows().iter().map(|row| row.split(' ').nth(3).unwrap().to_string()))
     };
@@ -42,6 +44,17 @@ fn it_changes_in_place_and_keeps_its_labels() {
     let info = folder.run("info t.nwdb").rows();
     assert!(["items 3", "removed 2", "method m-tree", "page_size 4096"].iter().all(|&row| info.contains(&row.into())));
     folder.run("verify t.nwdb").says(&["intact"]);
+}
+
+#[test]
+fn a_blank_row_keeps_its_id_and_columns() {
+    let folder = Folder::with(&[("firms.csv", b"id,name,country\na,acme,CH\nb,,FR\nb,zeta,FR\n")]);
+    let [paged, saved] = ["f.nwdb", "f.nwi"].map(|name| {
+        folder.run(&format!("build firms.csv --column name --id id --store country -o {name}")).says(&["saved 2"]);
+        folder.run(&format!("remove {name} --id b")).says(&["removed 1 item"]);
+        folder.run(&format!("dedup {name} -r 1")).rows()
+    });
+    assert!(paged == saved && paged[1].starts_with("b FR"), "{paged:?}, {saved:?}");
 }
 
 #[test]

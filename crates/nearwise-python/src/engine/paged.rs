@@ -116,7 +116,7 @@ impl Pages {
     }
 
     fn compact(&self, py: Python) -> PyResult<()> {
-        py.detach(|| self.index.file().compact()).map_err(raise)
+        watched(py, self.inline, None, |watcher| self.index.compact(Some(watcher)))
     }
 
     fn close(&self, py: Python) -> PyResult<()> {

@@ -132,6 +132,11 @@ impl AnyPaged {
     pub fn remove(&self, positions: Vec<usize>, watcher: Option<Watcher>) -> Result<()> {
         each!(self, Indexes(index) => index.remove_watched(positions, watcher))
     }
+
+    /// See [`PagedIndex::compact_watched`].
+    pub fn compact(&self, watcher: Option<Watcher>) -> Result<()> {
+        each!(self, Indexes(index) => index.compact_watched(watcher))
+    }
 }
 
 impl AnySnapshot {

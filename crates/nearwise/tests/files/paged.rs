@@ -83,6 +83,9 @@ fn random_histories_answer_as_a_plain_list_does() {
                 let gone = Vec::from_iter((0..live.len()).filter(|&at| live[at] && random.f64() < share));
                 gone.iter().for_each(|&at| live[at] = false);
                 index.remove(gone, None).unwrap();
+                if turn % 3 == 0 {
+                    index.compact(None).unwrap();
+                }
             }
             if turn % 8 == 0 {
                 drop(index);
@@ -183,7 +186,7 @@ fn the_frozen_files_of_format_1_open_and_change() {
             let labels = vec![("ids".into(), seeds.iter().map(|seed| Some(format!("#{seed}"))).collect())];
             index.add(world.items(&seeds), &Change { labels, ..Change::default() }).unwrap();
             index.remove((0..60).step_by(7).collect(), None).unwrap();
-            index.file().compact().unwrap();
+            index.compact(None).unwrap();
         }
         std::fs::copy(frozen.join(&name), &path).unwrap();
         PagedFile::verify(&path).unwrap();

@@ -125,7 +125,7 @@ impl Build {
         for (name, strings) in notes.iter().filter(|note| !note.1.is_empty()) {
             index.file().keep_note(name, serde_json::to_vec(strings)?)?;
         }
-        index.file().compact()?;
+        index.compact(None)?;
         index.file().publish()?;
         let now = index.snapshot()?;
         if self.stats {

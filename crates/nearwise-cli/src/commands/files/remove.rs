@@ -31,7 +31,7 @@ pub struct Remove {
     /// Remove all that search prints as this item or id; give it as often as needed
     #[arg(long, visible_alias = "id", value_name = "ITEM", group = "what", allow_hyphen_values = true, value_parser = unshield)]
     item: Vec<String>,
-    /// Also merge the segments that add has left; of a paged index, give its free space back
+    /// Also merge the segments that add has left; of a paged index, erase what removed items have left, and give their space back
     #[arg(long, group = "what")]
     compact: bool,
     /// [default: one for each core]
@@ -81,13 +81,13 @@ impl Remove {
         let before = now.len();
         drop(now);
         index.remove(positions, Some(&bar.watcher(0)))?;
-        if self.compact {
-            index.file().compact()?;
-        }
         let len = index.snapshot()?.len();
         bar.aside(|| {
             note(format!("removed {}; {} has {len}", counted(before - len, "item", "items"), self.index.display()))
         });
+        if self.compact {
+            index.compact(None).context("the items are removed, but the file is not compacted")?;
+        }
         Ok(())
     }
 }

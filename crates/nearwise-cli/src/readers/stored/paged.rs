@@ -108,11 +108,12 @@ impl Paged {
     /// The positions of the items that are shown as one of these. A label that no item has is an error.
     pub fn positions_of(&self, wanted: &[String]) -> Result<Vec<usize>> {
         let (sought, mut found, mut positions) = (HashSet::<_>::from_iter(wanted), HashSet::new(), Vec::new());
+        let skipped = HashSet::<_>::from_iter(self.now.skipped(0)?.iter().map(|flaw| flaw.row));
         for first in (0..self.now.issued()).step_by(RUN).take_while(|_| !wanted.is_empty()) {
             let run = Vec::from_iter(first..self.now.issued().min(first + RUN));
             let labels = if self.has_windows() { self.labels(PLACES[0], &run)? } else { self.shown(&run)? };
             for (position, label) in run.into_iter().zip(labels) {
-                if let Some(label) = label.filter(|label| sought.contains(label)) {
+                if let Some(label) = label.filter(|label| sought.contains(label) && !skipped.contains(&position)) {
                     positions.push(position);
                     found.insert(label);
                 }

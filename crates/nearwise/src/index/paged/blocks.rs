@@ -4,6 +4,7 @@
 
 use std::io;
 use std::ops::Bound;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use redb::{BackendError, StorageBackend};
@@ -25,8 +26,15 @@ type Outcome<T> = Result<T, BackendError>;
 #[derive(Debug)]
 pub struct Blocks {
     pub file: Box<dyn StorageBackend>,
-    /// The first that was met. redb goes on to report only that something failed.
-    pub fault: Arc<OnceLock<Fault>>,
+    pub seen: Arc<Seen>,
+}
+
+/// What happened to the file, and redb does not pass on.
+#[derive(Debug, Default)]
+pub struct Seen {
+    /// The first that was met.
+    pub fault: OnceLock<Fault>,
+    pub resizes: AtomicU64,
 }
 
 fn sum(block: u64, bytes: &[u8]) -> [u8; SUM] {
@@ -63,7 +71,7 @@ impl Blocks {
     }
 
     fn found(&self, fault: Fault) -> BackendError {
-        BackendError::Other(Box::new(*self.fault.get_or_init(|| fault)))
+        BackendError::Other(Box::new(*self.seen.fault.get_or_init(|| fault)))
     }
 
     /// Whole blocks from `first` on, with their sums. The head is read alone.
@@ -127,6 +135,7 @@ impl StorageBackend for Blocks {
     fn set_len(&self, length: u64) -> Outcome<()> {
         let is_new = self.file.len()? == 0;
         self.file.set_len(start(length.div_ceil(BLOCK as u64)))?;
+        self.seen.resizes.fetch_add(1, Relaxed);
         if is_new { self.write_head(&[]) } else { Ok(()) }
     }
 

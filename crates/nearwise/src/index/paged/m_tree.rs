@@ -56,6 +56,33 @@ impl MTree<'_, '_> {
         self.put_root(root)
     }
 
+    /// A centre is a copy, which outlives its item. The entry nearest to it takes its place.
+    pub fn replace_removed_centres(&mut self) -> Result<()> {
+        let mut root = self.root()?;
+        self.recentre(&mut root, self.editor.header.height)?;
+        self.put_root(root)
+    }
+
+    /// From the leaves up, so that each heir is an item that is still there.
+    fn recentre(&mut self, node: &mut Node, height: usize) -> Result<()> {
+        if height == 1 {
+            return self.ruler.cx.poll();
+        }
+        for ball in std::mem::take(&mut node.entries) {
+            let mut child = self.take(ball)?;
+            self.recentre(&mut child, height - 1)?;
+            if self.editor.places.find(child.ball.position)?.is_none() {
+                let heir = child.entries.iter().min_by_key(|entry| entry.to_parent.to_bits()).ok_or_else(damaged)?;
+                let (drift, ball) = (self.ruler.to(heir, [&child.ball])?[0], &mut child.ball);
+                below(ball).radius = self.ruler.beyond(drift, ball.radius());
+                (ball.position, ball.item, child.is_new) = (heir.position, heir.item.clone(), true);
+                self.ruler.adopt(ball, &mut child.entries)?;
+            }
+            self.put_below(node, vec![child], false)?;
+        }
+        Ok(())
+    }
+
     /// It has no centre, and an empty item stands for one.
     fn root(&mut self) -> Result<Node> {
         let below = Some(Below { page: self.editor.header.root, ..Below::default() });

@@ -16,6 +16,7 @@
 
 mod batch;
 mod blocks;
+mod compacting;
 mod editor;
 mod info;
 mod layout;
@@ -137,7 +138,7 @@ impl<S: Space> PagedIndex<S> {
         Paging::new().open(path)?.index()
     }
 
-    /// Its file, to compact or close.
+    /// Its file, to publish or close.
     pub fn file(&self) -> &PagedFile {
         &self.file
     }

@@ -196,12 +196,7 @@ impl PagedFile {
         self.store.publish(true)
     }
 
-    /// Gives the free space of the file back to the system. Updates use it again without this. No snapshot may be alive.
-    pub fn compact(&self) -> Result<()> {
-        self.store.compact()
-    }
-
-    /// Lets another writer in. Clones and snapshots fail from then on.
+    /// Lets another writer in. Clones fail from then on, and snapshots once they need the disk.
     pub fn close(&self) -> Result<()> {
         self.store.close()
     }

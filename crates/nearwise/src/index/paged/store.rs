@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use redb::backends::FileBackend;
@@ -12,7 +13,7 @@ use redb::{
 };
 use tempfile::TempPath;
 
-use super::blocks::Blocks;
+use super::blocks::{Blocks, Seen};
 use crate::error::{Error, Fault, Result, require};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +36,9 @@ pub struct Store {
     pub cache_bytes: usize,
     /// A forked child shares the file and its locks with this process, and must leave them alone.
     process: u32,
-    fault: Arc<OnceLock<Fault>>,
+    seen: Arc<Seen>,
+    /// Of the file that lay at `path`, once it has one.
+    inode: OnceLock<u64>,
     /// `None` once it is closed.
     handle: RwLock<Option<Handle>>,
     /// The name that a new file has until it is published.
@@ -73,9 +76,9 @@ impl Store {
     fn closed(path: &Path, cache_bytes: usize) -> Self {
         // Through a link, a draft replaces the file that it points to.
         let whole = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
-        let (name, process, (fault, handle, draft)) =
+        let (name, process, (seen, inode, handle, draft)) =
             (path.display().to_string(), std::process::id(), Default::default());
-        Self { name, path: whole, cache_bytes, process, fault, handle, draft }
+        Self { name, path: whole, cache_bytes, process, seen, inode, handle, draft }
     }
 
     pub fn open(path: &Path, access: Access, cache_bytes: usize) -> Result<Self> {
@@ -83,7 +86,10 @@ impl Store {
             let open =
                 || regular(path).and_then(|_| File::options().read(true).write(access == Access::Write).open(path));
             let file = open().map_err(|error| Error::io(&path.display().to_string(), error))?;
-            Self::on(Box::new(FileBackend::new(file)), path, access, cache_bytes)
+            let inode = inode(file.metadata()).map_or_else(OnceLock::new, OnceLock::from);
+            let mut store = Self::on(Box::new(FileBackend::new(file)), path, access, cache_bytes)?;
+            store.inode = inode;
+            Ok(store)
         };
         match attempt(access) {
             // Only a writer can tidy up after one that was killed.
@@ -118,7 +124,7 @@ impl Store {
     pub fn on(file: Box<dyn StorageBackend>, path: &Path, access: Access, cache_bytes: usize) -> Result<Self> {
         require!(cfg!(target_endian = "little"), "index files need a little-endian processor");
         let store = Self::closed(path, cache_bytes);
-        let (blocks, mut builder) = (Blocks { file, fault: store.fault.clone() }, Database::builder());
+        let (blocks, mut builder) = (Blocks { file, seen: store.seen.clone() }, Database::builder());
         builder.set_cache_size(cache_bytes).set_check_integrity_on_open(access == Access::Verify);
         // This mode commits in two phases, so that recovery never reads a block that was half written.
         builder.set_concurrency_mode(ConcurrencyMode::SingleWriter);
@@ -142,6 +148,9 @@ impl Store {
         };
         let renamed = if replace { draft.persist(&self.path) } else { draft.persist_noclobber(&self.path) };
         renamed.map_err(|failure| Error::io(&self.name, failure.error))?;
+        if let Some(inode) = inode(fs::metadata(&self.path)) {
+            self.inode.get_or_init(|| inode);
+        }
         // Not every system lets a folder be opened, to make the name last through a power cut.
         let _ = File::open(self.folder()).and_then(|folder| folder.sync_all());
         Ok(())
@@ -172,10 +181,23 @@ impl Store {
         }
     }
 
-    pub fn compact(&self) -> Result<()> {
+    /// Fails if the file has lost its name, as nobody would find an update again.
+    pub fn check_name(&self) -> Result<()> {
+        if self.inode.get().is_some_and(|&own| inode(fs::metadata(&self.path)) != Some(own)) {
+            return Err(Error::io(&self.name, io::Error::other("it was moved, deleted or replaced while it was open")));
+        }
+        Ok(())
+    }
+
+    /// How often the file's length has changed.
+    pub fn resizes(&self) -> u64 {
+        self.seen.resizes.load(Relaxed)
+    }
+
+    pub fn compact(&self, mode: CompactionMode) -> Result<()> {
         self.check_process()?;
         match &mut *self.handle.write().unwrap_or_else(PoisonError::into_inner) {
-            Some(Handle::Writer(file)) => self.named(file.compact(CompactionMode::Maximum).map(drop).map_err(failed)),
+            Some(Handle::Writer(file)) => self.named(file.compact(mode).map(drop).map_err(failed)),
             other => Err(self.no_writer(other)),
         }
     }
@@ -204,7 +226,7 @@ impl Store {
 
     /// Puts the file's name into an error, and its fault if it has shown one.
     pub fn named<T>(&self, outcome: Result<T>) -> Result<T> {
-        outcome.map_err(|error| match (error, self.fault.get().copied(), self.name.clone()) {
+        outcome.map_err(|error| match (error, self.seen.fault.get().copied(), self.name.clone()) {
             (Error::File { .. } | Error::Io { .. }, Some(fault), name) | (Error::File { fault, .. }, None, name) => {
                 Error::File { name, fault }
             }
@@ -220,6 +242,13 @@ impl Drop for Store {
             std::mem::forget((std::mem::take(&mut self.handle), std::mem::take(&mut self.draft)));
         }
     }
+}
+
+fn inode(facts: io::Result<fs::Metadata>) -> Option<u64> {
+    #[cfg(unix)]
+    return facts.ok().map(|facts| std::os::unix::fs::MetadataExt::ino(&facts));
+    #[cfg(not(unix))]
+    facts.ok().and(None)
 }
 
 /// Opening anything else might wait for ever.

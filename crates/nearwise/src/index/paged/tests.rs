@@ -6,11 +6,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use fastrand::Rng;
+use foldhash::HashSet;
 use redb::{BackendError, StorageBackend};
 
 use super::layout::{NO_PAGE, NOBODY, Page};
 use super::store::{Access, Store};
-use super::{PagedFile, PagedIndex, PagedInfo, Paging};
+use super::{Change, PagedFile, PagedIndex, PagedInfo, Paging};
 use crate::search::Kind;
 use crate::{Builder, Error, Fault, Matrix, Method, Result, VectorMetric, Vectors};
 
@@ -245,9 +246,39 @@ fn removed_items_give_their_space_back() {
         }
         assert!(sizes[5..].iter().max() <= sizes[..5].iter().max().map(|size| size * 3 / 2).as_ref(), "{sizes:?}");
         index.remove(60_000..62_990).unwrap();
-        index.file().compact().unwrap();
+        index.compact().unwrap();
         assert!(disk.platter().bytes.len() < sizes[0] / 2);
         check(&index, 0, &Vec::from_iter(62_990..63_000));
+    }
+}
+
+#[test]
+fn compacting_leaves_no_byte_of_a_removed_item_or_its_label() {
+    let label = |position: usize| format!("#{position:07}");
+    for (method, size) in methods().iter().flat_map(|method| [9, 300, 6000].map(|size| (method, size))) {
+        let (disk, mut random) = (Disk::default(), Rng::with_seed(size as u64));
+        let (index, mut live) = (disk.create(method, &[]), Vec::from_iter(0..size));
+        for part in live.chunks(size / 3) {
+            let labels = vec![("ids".into(), part.iter().map(|&position| Some(label(position))).collect())];
+            index.add_with(&points(0, part[0]..part[0] + part.len()), &Change { labels, ..Change::default() }).unwrap();
+        }
+        for kept in [size - 1, size * 2 / 3, size / 4, 0] {
+            random.shuffle(&mut live);
+            index.remove(live.split_off(kept)).unwrap();
+            live.sort_unstable();
+            index.compact().unwrap();
+            check(&index, 0, &live);
+            let bytes = disk.platter().bytes.clone();
+            // The sums come out, as they may lie within an item.
+            let bytes = Vec::from_iter(bytes[512..].chunks(4100).flat_map(|block| &block[..4096]).copied());
+            let traces = HashSet::<&[u8]>::from_iter(bytes.windows(8));
+            for position in 0..size {
+                let own = [point(0, position).map(f32::to_le_bytes).concat(), label(position).into()];
+                let is_live = live.binary_search(&position).is_ok();
+                let found = own.map(|own| traces.contains(&*own));
+                assert_eq!(found, [is_live; 2], "{}: {position}, with {kept} of {size}", method.name());
+            }
+        }
     }
 }
 
@@ -265,7 +296,7 @@ fn a_failure_at_any_write_leaves_the_acknowledged_updates_or_also_the_one_in_fli
                     2 => index.add(&points(0, 151..400)).map(drop),
                     3 => index.remove(0..200),
                     4 => index.remove([200]),
-                    _ => index.file().compact(),
+                    _ => index.compact(),
                 }?;
                 *acknowledged = step;
             }

@@ -32,7 +32,7 @@ pub struct Change<'a> {
     pub invalid: Invalid,
     /// It hears of the progress, and may cancel the update.
     pub watcher: Option<Watcher<'a>>,
-    /// Names such as `ids`, each with a label or none for every new row. Labels are removed with their items.
+    /// Names such as `ids`, each with a label or none for every new row, also a flawed one. Labels are removed with their items.
     pub labels: Vec<(String, Vec<Option<String>>)>,
     /// Bytes to keep under a name, in place of any earlier ones.
     pub notes: Vec<(String, Vec<u8>)>,
@@ -40,8 +40,8 @@ pub struct Change<'a> {
 
 pub struct Update<'a> {
     pub header: Header,
-    transaction: WriteTransaction,
-    store: &'a Store,
+    pub transaction: WriteTransaction,
+    pub store: &'a Store,
     began: Instant,
 }
 
@@ -67,6 +67,7 @@ impl<'a> Update<'a> {
         drop(notes);
         self.header.seconds += self.began.elapsed().as_secs_f64();
         self.transaction.open_table(HEADER).map_err(failed)?.insert((), &*encode(&self.header)).map_err(failed)?;
+        self.store.check_name()?;
         self.transaction.commit().map_err(failed)
     }
 
@@ -84,7 +85,7 @@ impl<'a> Update<'a> {
             return Err(Error::Input(format!("an index issues no more than {MAX_ROWS} positions")));
         }
         let first = positions.start as u32;
-        self.label(change, rows, &sound)?;
+        self.label(change, rows)?;
         let mut skipped = self.transaction.open_table(SKIPPED).map_err(failed)?;
         for flaw in flaws.iter().map(|flaw| Flaw { row: positions.start + flaw.row, ..flaw.clone() }) {
             skipped.insert(flaw.row as u32, &*encode(&flaw)).map_err(failed)?;
@@ -107,7 +108,7 @@ impl<'a> Update<'a> {
         Ok(positions)
     }
 
-    fn label(&mut self, change: &Change, rows: usize, sound: &[Row]) -> Result<()> {
+    fn label(&mut self, change: &Change, rows: usize) -> Result<()> {
         for (name, labels) in &change.labels {
             if labels.len() != rows {
                 return Err(Error::Input(format!("{} {name} were given for {rows} rows", labels.len())));
@@ -117,7 +118,7 @@ impl<'a> Update<'a> {
             }
             let mut table =
                 self.transaction.open_table(TableDefinition::<u32, &str>::new(&labels_table(name))).map_err(failed)?;
-            for (row, label) in sound.iter().filter_map(|&row| Some((row, labels[row as usize].as_deref()?))) {
+            for (row, label) in (0..).zip(labels).filter_map(|(row, label)| Some((row, label.as_deref()?))) {
                 table.insert(self.header.issued as u32 + row, label).map_err(failed)?;
             }
         }
