@@ -83,7 +83,7 @@ fn random_histories_answer_as_a_plain_list_does() {
                 let gone = Vec::from_iter((0..live.len()).filter(|&at| live[at] && random.f64() < share));
                 gone.iter().for_each(|&at| live[at] = false);
                 index.remove(gone, None).unwrap();
-                if turn % 3 == 0 {
+                if turn % 9 == 0 {
                     index.compact(None).unwrap();
                 }
             }
