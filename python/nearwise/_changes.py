@@ -37,6 +37,19 @@ class Recipe:
     skip_invalid: bool
 
 
+class Turns:
+    """Gives the lock by which updates take turns.
+
+    A forked child has its own, as the thread that holds its parent's would never let go there.
+    """
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.Lock] = {}
+
+    def __call__(self) -> threading.Lock:
+        return self._locks.setdefault(os.getpid(), threading.Lock())
+
+
 class Changing:
     """An update makes a new engine and then swaps it in, so a query sees the state before it or after it.
 
@@ -49,7 +62,7 @@ class Changing:
     _blocks: Blocks | None
     _recipe: Recipe
     _max_result_bytes: int | None
-    _updating: threading.Lock
+    _updating: Turns
 
     def add(self, items: Any, *, ids: Any = None, block: Any = None, progress: bool = False) -> NDArray[np.int64]:
         """Adds one item or a batch, and gives their positions. If it fails, nothing has changed.
@@ -58,7 +71,7 @@ class Changing:
             items: In any form that queries may take.
             ids, block: One for each, if the index has them.
         """
-        with self._updating:
+        with self._updating():
             first, source = self._engine.issued, self._source
             reader, batch, lone = self._read_added(items)
             engine = with_bar(partial(self._engine.add, batch), progress, "rows")
@@ -77,13 +90,13 @@ class Changing:
         One that holds no item is an error, and then nothing has changed.
         """
         chosen = read_removed(positions)
-        with self._updating:
+        with self._updating():
             self._engine = with_bar(partial(self._engine.remove, chosen), progress, "rows")
         self._engine.sweep(len(chosen))
 
     def compact(self, *, progress: bool = False) -> None:
         """Rebuilds the index as one segment, without its removed items. Updates do so in their own time."""
-        with self._updating:
+        with self._updating():
             self._engine = with_bar(self._engine.compact, progress, "rows")
         self._engine.sweep(self._engine.issued)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._blocks import MISSING, Blocks
-from ._changes import Changing, Recipe
+from ._changes import Changing, Recipe, Turns
 from ._growing import are_numbers
 from ._index import Index
 from ._items import READERS, Fragments
@@ -144,7 +143,7 @@ def restore_reader(reader: Reader, notes: Notes, width: int | None) -> None:
 
 
 def _describe(index: Changing, draft: _native.Draft, items: bool, is_spilled: bool) -> tuple[_native.Engine, Notes]:
-    with index._updating:
+    with index._updating():
         engine, source, blocks, reader = index._engine, index._source, index._blocks, index._reader
     draft.inherit(list(OWN_ATTACHMENTS))
     is_kept = engine.live() | is_spilled
@@ -225,4 +224,4 @@ def _restore(index: Changing, file: _native.File, notes: Notes, recipe: Recipe, 
     if "read_ids" in notes:
         index._source = LoadedSource.of(index._source, notes["read_ids"])
     index._recipe, index._max_result_bytes = recipe, notes.get("max_result_bytes")
-    index._updating = threading.Lock()
+    index._updating = Turns()

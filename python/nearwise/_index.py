@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import starmap
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._blocks import Blocks
-from ._changes import Changing, Recipe
+from ._changes import Changing, Recipe, Turns
 from ._items import READERS, Fragments, Matrix, read_ids
 from ._items.functions import ObjectReader, Split, read_function, read_split
 from ._items.peptides import Locations
@@ -92,7 +91,7 @@ class Index(Changing, Querying):
         if invalid not in ("raise", "skip"):
             raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
         self._recipe = Recipe(metric if callable(metric) else None, assume, split, threads, invalid == "skip")
-        self._updating = threading.Lock()
+        self._updating = Turns()
         native_metric: Any
         if callable(metric):
             refuse("a function", fold=fold or None, p=p, period=period)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _plain
-from ._changes import Recipe, read_added, read_added_ids, read_removed
+from ._changes import Recipe, Turns, read_added, read_added_ids, read_removed
 from ._files import describe_reader, restore_reader
 from ._index import Index
 from ._items import READERS, Fragments, Matrix
@@ -117,7 +116,7 @@ class PagedIndex(Querying):
     def __init__(self, pages: _native.Pages, recipe: Recipe, max_result_bytes: int | None) -> None:
         self._pages, self._recipe, self._max_result_bytes = pages, recipe, max_result_bytes
         self._blocks = None
-        self._locks: dict[int, threading.Lock] = {}
+        self._updating = Turns()
         self._known_reader: Reader | None = None
         name = getattr(recipe.function, "__name__", type(recipe.function).__name__)
         self._metric = pages.now().metric
@@ -132,7 +131,7 @@ class PagedIndex(Querying):
             items: In any form that queries may take. Those of a function must be plain data.
             ids: One for each, if the index has them.
         """
-        with self._updating:
+        with self._updating():
             now = self._pages.now()
             names, first, notes = {name.removeprefix("python:") for name in now.label_names}, now.issued, _notes(now)
             if first and isinstance(items, Fragments) != ("offset" in names):
@@ -157,7 +156,7 @@ class PagedIndex(Querying):
 
         One that holds no item is an error, and then nothing has changed.
         """
-        with self._updating:
+        with self._updating():
             with_bar(partial(self._pages.remove, read_removed(positions)), progress, "rows")
 
     def compact(self) -> None:
@@ -165,12 +164,12 @@ class PagedIndex(Querying):
 
         It needs room for a second copy, and raises BlockingIOError while a query or an iterator uses the file.
         """
-        with self._updating:
+        with self._updating():
             self._pages.compact()
 
     def close(self) -> None:
         """Lets another writer in. Nothing is lost without it."""
-        with self._updating:
+        with self._updating():
             self._pages.close()
 
     def to_index(self, method: str = "auto", *, progress: bool = False) -> Index:
@@ -178,7 +177,7 @@ class PagedIndex(Querying):
         now, index = self._pages.now(), Index.__new__(Index)
         index._engine = with_bar(partial(now.to_engine, method), progress, "rows")
         index._source = Source(now.issued, fetch(now, "ids", np.arange(now.issued)), self.metric)
-        index._reader, index._blocks, index._updating = self._reader, None, threading.Lock()
+        index._reader, index._blocks, index._updating = self._reader, None, Turns()
         index._recipe, index._max_result_bytes = self._recipe, self._max_result_bytes
         return index
 
@@ -196,11 +195,6 @@ class PagedIndex(Querying):
     def live(self) -> NDArray[np.bool_]:
         """For each position so far, whether it holds an item."""
         return self._pages.now().live()
-
-    @property
-    def _updating(self) -> threading.Lock:
-        """A forked child has its own, as the thread that holds its parent's would never let go there."""
-        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     @property
     def _engine(self) -> Labelled:

@@ -62,3 +62,22 @@ def test_a_bar_shows_only_when_asked_for(capsys):
     assert capsys.readouterr().err == ""
     index.knn(["a"], progress=True)
     assert "100%" in capsys.readouterr().err
+
+
+@posix_only
+def test_a_child_forked_during_an_update_can_update():
+    index, inside, forked = nw.Index(["cat"], "levenshtein"), threading.Event(), threading.Event()
+
+    def slowly():
+        inside.set()
+        forked.wait()
+        yield "cot"
+
+    with ThreadPoolExecutor(1) as pool:
+        adding = pool.submit(index.add, slowly())
+        assert inside.wait(30)
+        child = multiprocessing.get_context("fork").Process(target=index.add, args=("dog",), daemon=True)
+        child.start()
+        forked.set()
+    child.join(30)
+    assert (child.exitcode, adding.result().tolist()) == (0, [1])

@@ -73,3 +73,9 @@ fn damaged_parquet_is_an_error() {
         assert!(run.status <= 2 && !run.err.contains("panicked"), "byte {at}: {}", run.err);
     }
 }
+
+#[test]
+fn the_row_labels_that_pandas_stores_are_no_coordinate() {
+    let folder = Folder::with(&[("a.csv", b"x,y,__index_level_0__\n0,0,7\n3,4,100\n")]);
+    assert_eq!(folder.run("pairs a.csv --metric euclidean -r 1000").rows(), ["0 1 0 1 5.0"]);
+}

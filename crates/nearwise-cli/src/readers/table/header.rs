@@ -63,7 +63,8 @@ impl Header {
 
     /// The columns that have a name: not a data frame's index, nor what follows a trailing separator.
     pub fn named(&self) -> impl Iterator<Item = usize> {
-        (0..self.0.len()).filter(|&column| !self.0[column].trim().is_empty())
+        let is_own = |name: &str| !name.trim().is_empty() && !name.starts_with("__index_level_");
+        (0..self.0.len()).filter(move |&column| is_own(&self.0[column]))
     }
 
     /// What to call a column, even one without a name.
