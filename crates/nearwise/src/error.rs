@@ -168,8 +168,7 @@ impl fmt::Display for Flaw {
 
 /// Those of `count` rows that have no flaw. The flaws are in order, one to a row.
 pub(crate) fn sound_rows(count: usize, flaws: &[Flaw]) -> Vec<u32> {
-    let mut rows = crate::store::reserved(count);
-    rows.extend(0..count as u32);
+    let mut rows = Vec::from_iter(0..count as u32);
     if !flaws.is_empty() {
         let mut flawed = flaws.iter().map(|flaw| flaw.row as u32).peekable();
         rows.retain(|row| flawed.next_if_eq(row).is_none());

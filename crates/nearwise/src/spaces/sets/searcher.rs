@@ -50,9 +50,10 @@ fn scan_work<M: Members>(space: &SetSpace<M>) -> u64 {
     space.rows() as u64 * (space.members.row_work() + 4)
 }
 
-/// Roughly the cycles that a query of this size takes to sweep a page of the slices.
-fn page_work(size: u32) -> u64 {
-    2 * u64::from(size.min(64)) + 40
+/// Roughly the cycles that a query of this size takes to sweep so many pages of the slices.
+fn pages_work<M: Members>(space: &SetSpace<M>, pages: f64, size: f64) -> f64 {
+    // It lists its own columns, however few the rows.
+    30.0 * size + space.members.features() as f64 + pages * (2.0 * size.min(64.0) + 40.0)
 }
 
 pub fn menu<M: Members>(space: &SetSpace<M>) -> Menu {
@@ -66,8 +67,7 @@ pub fn menu<M: Members>(space: &SetSpace<M>) -> Menu {
     } else {
         "sizes and the members lacking rule out sets at any radius"
     };
-    // A query lists its own columns, however few the rows.
-    let work = 30.0 * size + features as f64 + rows as f64 / PAGE as f64 * page_work(size as u32) as f64;
+    let work = pages_work(space, rows as f64 / PAGE as f64, size);
     let row_work = scan.work / rows as f64;
     let sieve = Some(Sieve {
         method: if space.members.as_tokens().is_some() { Method::auto() } else { Method::bit_slices() },
@@ -121,7 +121,7 @@ impl SetSearcher {
             return rows * space.members.row_work() + (1 << 16);
         }
         // Alone, a query waits for memory.
-        rows.div_ceil(PAGE as u64) * page_work(size) * if tile < 8 { 3 } else { 1 }
+        pages_work(space, (rows.div_ceil(PAGE as u64) * if tile < 8 { 3 } else { 1 }) as f64, size.into()) as u64
     }
 
     /// The work that tables would save a query which ended with this reach.
