@@ -48,8 +48,11 @@ impl Keys {
 
     /// Roughly the cycles of these steps, if codes are spread evenly.
     pub fn work(self, steps: Range<usize>) -> u64 {
-        let ways = |flips: usize| (0..flips as u64).fold(1, |ways, at| ways * (self.bits as u64 - at) / (at + 1));
-        let bins: u64 = (steps.start..steps.end.min(self.last_step() + 1)).map(|step| ways(step / TABLES)).sum();
+        let (end, mut ways, mut bins) = (steps.end.min(self.last_step() + 1), 1, 0);
+        for flips in 0..end.div_ceil(TABLES) {
+            bins += ways * end.min(TABLES * (flips + 1)).saturating_sub(steps.start.max(TABLES * flips)) as u64;
+            ways = ways * (self.bits - flips) as u64 / (flips as u64 + 1);
+        }
         bins * (BIN_WORK + ENTRY_WORK * (self.rows >> self.bits) as u64)
     }
 
