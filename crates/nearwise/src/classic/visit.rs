@@ -99,6 +99,11 @@ impl<'a, 'c> Visit<'a, 'c> {
         is_covered
     }
 
+    /// See [`Probe::warm`].
+    pub fn warm(&self, row: Row) {
+        self.probe.warm(row);
+    }
+
     /// Offers a row whose distance nothing else needs, so the space may abandon it.
     pub fn item(&mut self, row: Row) -> Step<()> {
         self.spend()?;

@@ -9,14 +9,14 @@ use super::Pairs;
 use crate::error::Result;
 use crate::kernel::{dispatch, prefetch};
 use crate::search::Context;
-use crate::store::split_by_sizes;
+use crate::store::{reserved, split_by_sizes, zeroed};
 
 const RANGES: usize = 256;
 const DIGIT_BITS: u32 = 11;
 /// The pairs that one task deals.
 const RUN: usize = if cfg!(test) { 1 << 10 } else { 1 << 18 };
-/// Past the first size a column leaps to the second, which allocators map on its own. Such a one grows without being
-/// copied, and costs only what is written.
+/// Past the first size a column leaps to the second, which allocators map on its own. Such a one costs only what is
+/// written, and is copied at most once more as it grows.
 const GROWN: usize = 1 << 14;
 const MAPPED: usize = 5 << 20;
 /// A range of another size is sorted by comparing: digits would not repay their counters, or overflow them.
@@ -41,8 +41,11 @@ impl Sorter {
     #[inline]
     pub fn add(&self, count: usize, pair: impl Fn(usize) -> (u32, u32, f64)) {
         let (keys, distances) = &mut *self.keys_and_distances.lock().expect("adding pairs cannot panic");
-        if keys.capacity() < keys.len() + count && keys.len() + count > GROWN {
-            [&mut *keys, &mut *distances].into_iter().for_each(|column| column.reserve(count.max(MAPPED)));
+        if keys.capacity() < MAPPED && keys.len() + count > GROWN {
+            for column in [&mut *keys, &mut *distances] {
+                let short = std::mem::replace(column, reserved(MAPPED));
+                column.extend(short);
+            }
         }
         let (start, bits) = (keys.len(), self.position_bits);
         keys.resize(start + count, 0);
@@ -62,7 +65,7 @@ impl Sorter {
             keys.iter().for_each(|&key| counts[(key >> self.low_bits) as usize % RANGES] += 1);
             Ok(counts)
         })?;
-        let mut distances = vec![0; firsts.len()];
+        let mut distances = zeroed(firsts.len());
         self.deal(&firsts, &counts, &seconds, &mut distances, cx)?;
         self.deal(&firsts, &counts, &firsts, &mut seconds, cx)?;
 

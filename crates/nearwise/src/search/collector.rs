@@ -260,7 +260,9 @@ impl<'a> Collector<'a> {
     #[inline]
     pub fn could_take(&self, row: Row, only_by_tie: bool) -> bool {
         let wins = |position: u32| !only_by_tie || position < self.bound.position();
-        !self.has_stopped() && self.first_open(row, self.excluded.0).is_some_and(wins)
+        // Mostly the row's positions need not be loaded.
+        let takes_any = !only_by_tie && !self.is_masked() && self.floor.position == 0 && row != self.excluded.1;
+        !self.has_stopped() && (takes_any || self.first_open(row, self.excluded.0).is_some_and(wins))
     }
 
     /// Counts as many of `wanted` evaluations as the budget grants, and gives their number. It never leaves a k-NN

@@ -155,6 +155,9 @@ pub trait Probe {
         Ok(())
     }
 
+    /// Starts loading a row that will soon be evaluated.
+    fn warm(&self, _row: Row) {}
+
     /// No item reported within `reach` has a greater pruning distance.
     fn pruning_radius(&self, reach: f64) -> f64 {
         reach

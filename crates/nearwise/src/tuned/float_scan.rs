@@ -69,7 +69,13 @@ pub fn scan(
         let groups = queries.chunks(BLOCKS * width).zip(ceilings.chunks_mut(BLOCKS)).zip(slots.chunks(16 * BLOCKS));
         for ((queries, ceilings), slots) in groups {
             cross(cx.level, Some(norm), queries, &points, &mut measures);
-            for ((measures, ceilings), slots) in measures.chunks(rows.len()).zip(ceilings).zip(slots.chunks(16)) {
+            for ((measures, ceilings), slots) in measures.chunks_mut(rows.len()).zip(ceilings).zip(slots.chunks(16)) {
+                for (lane, &slot) in slots.iter().enumerate().filter(|_| first == start) {
+                    if let Some(k) = out[slot].rows_wanted().filter(|_| out[slot].reach() == f64::MAX) {
+                        judge.offer(slot, take_nearest(measures, lane, first as Row, k, &mut [0; RUN]), &mut out[slot]);
+                        ceilings.0[lane] = ceiling(slot, &out[slot]);
+                    }
+                }
                 dispatch!(cx.level, simd => for (measures, &row) in measures.iter().zip(&rows) {
                     for lane in SetBits(measures.load(simd).simd_le(ceilings.load(simd)).to_bitmask()) {
                         let (slot, out) = (slots[lane], &mut out[slots[lane]]);
@@ -86,4 +92,21 @@ pub fn scan(
         cx.poll()?;
     }
     Ok(())
+}
+
+/// The `k` rows from `first` on whose measures in one lane are least, in order. Offered first, they spare a query the
+/// rows that it would only replace. Their measures become infinite, so that no ceiling lets them pass again.
+fn take_nearest<'a>(measures: &mut [Lanes], lane: usize, first: Row, k: usize, rows: &'a mut [Row; RUN]) -> &'a [Row] {
+    const PLACE: u32 = RUN.next_power_of_two() as u32 - 1;
+    let (keys, k) = (&mut rows[..measures.len()], k.min(measures.len()));
+    for (at, key) in keys.iter_mut().enumerate() {
+        *key = measures[at].0[lane].to_bits() & !PLACE | at as u32;
+    }
+    keys.select_nth_unstable(k - 1);
+    keys[..k].sort_unstable();
+    for key in &mut keys[..k] {
+        measures[(*key & PLACE) as usize].0[lane] = f32::INFINITY;
+        *key = first + (*key & PLACE);
+    }
+    &keys[..k]
 }

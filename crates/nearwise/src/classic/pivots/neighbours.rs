@@ -158,8 +158,18 @@ impl Search<'_> {
         if visit.may_accept() {
             candidates.iter().for_each(|it| self.accept(it.row, self.index.table.detour(it.row, &self.trail), visit));
         }
-        for candidate in &candidates {
+        let mut coming = 0;
+        for (at, candidate) in candidates.iter().enumerate() {
             if self.is_open(candidate, visit) {
+                // The next one that is open now most likely will be then. Loading it overlaps with this evaluation.
+                coming = coming.max(at + 1);
+                while candidates
+                    .get(coming)
+                    .is_some_and(|next| !visit.reaches(next.gap.max(self.floors[next.row as usize])))
+                {
+                    coming += 1;
+                }
+                candidates.get(coming).inspect(|next| visit.warm(next.row));
                 let known = self.evaluate(candidate.row, visit)?;
                 if visit.may_accept() {
                     self.accept_neighbours(candidate.row, known, visit);

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::{Custom, Decision, Number};
 use crate::error::{Error, Result};
+use crate::kernel::{dispatch, prefetch};
 use crate::search::{Batch, Collector, Context, Evaluation, Probe};
 use crate::store::Row;
 
@@ -122,6 +123,11 @@ impl<T> Probe for CustomProbe<'_, T> {
             }
         }
         Ok(())
+    }
+
+    fn warm(&self, row: Row) {
+        let entry = std::slice::from_ref(&**self.space.items.entry(row));
+        dispatch!(fearless_simd::Level::baseline(), simd => prefetch(simd, entry, 0));
     }
 
     fn reverse(&mut self, row: Row) -> Result<f64> {
