@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 import fnmatch
 import sys
-import time
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import dask
@@ -15,6 +13,7 @@ import nearwise as nw
 import nearwise.dask as nd
 import numpy as np
 from distributed import Client, LocalCluster, wait
+from task import best
 from workloads import WORKLOADS
 
 RACES = ("cube3-knn", "embeddings-knn", "words-knn", "hashes64-knn", "molecules-knn", "names-pairs")
@@ -27,16 +26,6 @@ def cut(rows: Any, parts: int) -> list[Any]:
     kept = list(dask.persist(*(dask.delayed(rows[span], traverse=False, pure=False) for span in spans)))
     wait(kept)
     return kept
-
-
-def best(call: Callable[[], Any], laps: int = 3) -> tuple[float, Any]:
-    """The first lap also pays for imports, and for what is built on demand."""
-    times = []
-    for _ in range(laps):
-        start = time.perf_counter()
-        answer = call()
-        times.append(time.perf_counter() - start)
-    return min(times), answer
 
 
 def on_cluster(workers: int, task: Any, queries: Any, shards: int, expected: Any) -> tuple[float, ...]:

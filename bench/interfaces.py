@@ -11,14 +11,13 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import nearwise as nw
 import numpy as np
 from table.samples import SAMPLES
+from task import best
 
 ROOT = Path(__file__).parents[1]
 ROWS = 1_000_000
@@ -37,15 +36,6 @@ def programs() -> dict[str, str]:
     build = ["cargo", "build", "-q", "--release", "--workspace", "--bins", "--message-format", "json"]
     messages = map(json.loads, subprocess.check_output(build, cwd=ROOT).splitlines())
     return {message["target"]["name"]: message["executable"] for message in messages if message.get("executable")}
-
-
-def best(call: Callable[[], Any], runs: int) -> tuple[float, Any]:
-    laps = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        result = call()
-        laps.append(time.perf_counter() - start)
-    return min(laps), result
 
 
 def write(rows: Any, stem: Path) -> tuple[Path, Path]:
